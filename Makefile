@@ -18,8 +18,7 @@ COMPILE = $(CC) $(C_DIALECT) $(WERROR) -fPIC -fno-plt -fvisibility=hidden -pthre
 # nodelete: a thread that shutdown had to leave behind still runs this code after lua_close.
 LINK = $(CC) -shared -pthread -Wl,-z,nodelete $(INSTRUMENT) $(CFLAGS) $(LDFLAGS)
 
-CORE_C = $(wildcard csrc/core/*.c)
-SDK_C = $(CORE_C) $(wildcard csrc/engine/*.c csrc/binding/*.c)
+SDK_C = $(wildcard $(patsubst %,csrc/%/*.c,base json protocol os http io cheetah worker binding))
 SDK_OBJECTS = $(SDK_C:%.c=$(BUILD)/%.o)
 SDK_LIBS = -lcurl -ljson-c -lm
 SDK_MODULE = $(BUILD)/synapsys/native.so

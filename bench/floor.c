@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "engine/clock.h"
+#include "os/clock.h"
 
 static size_t discard(char *data, size_t size, size_t count, void *context) {
   (void)data;

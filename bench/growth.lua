@@ -2,7 +2,7 @@
 local Rig = require("spec.sdk.rig")
 local measure = require("bench.measure")
 local native = require("synapsys.native")
-local settings = require("synapsys.settings")
+local settings = require("synapsys.options.settings")
 local synapsys = require("synapsys")
 
 local OPTIONS = { core_url = "http://127.0.0.1", worker_name = "shop" }

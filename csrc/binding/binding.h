@@ -4,7 +4,7 @@
 #include <lauxlib.h>
 #include <lua.h>
 
-#include "core/buffer.h"
+#include "base/buffer.h"
 
 #if LUA_VERSION_NUM == 501
 // LuaJIT has these, though the plain 5.1 headers that LuaRocks may pick do not declare them.

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "binding/engine_ref.h"
-#include "engine/clock.h"
+#include "os/clock.h"
 
 static const char *why_unusable(const EngineRef *ref) {
   return ref->engine ? FORKED_MESSAGE : "the worker has been garbage-collected";

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "binding/binding.h"
-#include "engine/engine.h"
-#include "engine/lifetime.h"
+#include "http/lifetime.h"
+#include "worker/engine.h"
 
 #define ENGINE_CLASS "synapsys.engine"
 #define FORKED_MESSAGE "this worker was started before a fork; start it in the child instead"

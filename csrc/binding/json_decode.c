@@ -1,7 +1,7 @@
 // JSON to Lua values, keeping `[]` apart from `{}`, null apart from absent, and integers exact.
 #include "binding/binding.h"
-#include "core/json_read.h"
-#include "core/json_skim.h"
+#include "json/read.h"
+#include "json/skim.h"
 
 #define DECODER "synapsys.json.decoder"
 #define TOO_DEEP "nesting too deep"

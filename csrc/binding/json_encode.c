@@ -3,8 +3,8 @@
 #include <stdio.h>
 
 #include "binding/binding.h"
-#include "core/json_read.h"
-#include "core/json_write.h"
+#include "json/read.h"
+#include "json/write.h"
 
 #define ENCODER "synapsys.json.encoder"
 

@@ -1,5 +1,5 @@
 // The Cheetah outbox as a Lua object.
-#include "engine/outbox.h"
+#include "cheetah/outbox.h"
 
 #include <stdio.h>
 

@@ -1,7 +1,7 @@
 // One run as a Lua object: its beginning and end, its stop flag and its time slice.
 #include "binding/run.h"
 
-#include "engine/clock.h"
+#include "os/clock.h"
 
 #define TIGHT_LOOP 1e-6
 

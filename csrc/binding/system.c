@@ -6,10 +6,10 @@
 #include <sys/random.h>
 #include <unistd.h>
 
+#include "base/utf8.h"
 #include "binding/binding.h"
-#include "core/utf8.h"
-#include "engine/clock.h"
-#include "engine/wakeup.h"
+#include "os/clock.h"
+#include "os/wakeup.h"
 
 static int system_now(lua_State *L) {
   lua_pushnumber(L, clock_now());

@@ -1,6 +1,6 @@
 .PHONY: server install-server
 
-SERVER_C = $(wildcard csrc/server/*.c) csrc/core/buffer.c csrc/binding/binding.c
+SERVER_C = $(wildcard csrc/server/*.c) csrc/base/buffer.c csrc/binding/binding.c
 SERVER_OBJECTS = $(SERVER_C:%.c=$(BUILD)/%.o)
 SERVER_MODULE = $(BUILD)/synapsys/server/native.so
 

@@ -1,11 +1,11 @@
 --- A body's one argument: its waits, its cancellation and its cleanup.
-local current = require("synapsys.current")
-local duration = require("synapsys.duration")
-local errors = require("synapsys.errors")
-local kinds = require("synapsys.kinds")
+local current = require("synapsys.runtime.current")
+local duration = require("synapsys.options.duration")
+local errors = require("synapsys.base.errors")
 local native = require("synapsys.native")
-local request = require("synapsys.request")
-local schema = require("synapsys.schema")
+local request = require("synapsys.runtime.request")
+local schema = require("synapsys.options.schema")
+local types = require("synapsys.options.types")
 
 local getmetatable = getmetatable
 
@@ -19,9 +19,9 @@ local getmetatable = getmetatable
 local Context = {}
 Context.__index = Context
 
-local LEVEL = kinds.one_of("debug", "info", "warn", "error")
-local MODE = kinds.one_of("r", "w")
-local DESCRIPTOR = kinds.integer(0, 2147483647)
+local LEVEL = types.one_of("debug", "info", "warn", "error")
+local MODE = types.one_of("r", "w")
+local DESCRIPTOR = types.integer(0, 2147483647)
 
 ---@param context any
 ---@param method string
@@ -148,7 +148,7 @@ end
 ---@return any ...
 function Context:shield(fn, ...)
   local task = task_in(run_of(self, "shield"))
-  schema.check(kinds.callback, fn, "ctx:shield's first argument")
+  schema.check(types.callback, fn, "ctx:shield's first argument")
   if not task then
     return fn(...)
   end
@@ -163,7 +163,7 @@ function Context:defer(fn)
   if run.finished then
     errors.misuse("ctx:defer was called after the run of '%s' had ended", self.name)
   end
-  run.deferred[#run.deferred + 1] = schema.check(kinds.callback, fn, "ctx:defer's argument")
+  run.deferred[#run.deferred + 1] = schema.check(types.callback, fn, "ctx:defer's argument")
 end
 
 ---@param socket any

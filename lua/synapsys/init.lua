@@ -4,9 +4,9 @@ if _VERSION == "Lua 5.1" and not jit then
 end
 
 local Worker = require("synapsys.worker")
-local current = require("synapsys.current")
-local errors = require("synapsys.errors")
-local script = require("synapsys.script")
+local current = require("synapsys.runtime.current")
+local errors = require("synapsys.base.errors")
+local script = require("synapsys.child.script")
 
 ---@class synapsys
 local synapsys = {}

@@ -1,17 +1,17 @@
 --- The worker: registers processes, and runs them as Core commands.
-local Log = require("synapsys.log")
-local Scheduler = require("synapsys.scheduler")
-local Supervisor = require("synapsys.supervisor")
-local capture = require("synapsys.capture")
-local current = require("synapsys.current")
-local duration = require("synapsys.duration")
-local errors = require("synapsys.errors")
-local kinds = require("synapsys.kinds")
+local Log = require("synapsys.runtime.log")
+local Scheduler = require("synapsys.host.round_robin")
+local Supervisor = require("synapsys.runtime.supervisor")
+local capture = require("synapsys.runtime.capture")
+local current = require("synapsys.runtime.current")
+local duration = require("synapsys.options.duration")
+local errors = require("synapsys.base.errors")
 local native = require("synapsys.native")
-local probe = require("synapsys.probe")
-local read_status = require("synapsys.status")
-local schema = require("synapsys.schema")
-local settings = require("synapsys.settings")
+local probe = require("synapsys.runtime.probe")
+local read_status = require("synapsys.runtime.status")
+local schema = require("synapsys.options.schema")
+local settings = require("synapsys.options.settings")
+local types = require("synapsys.options.types")
 
 local is_quiet = native.is_quiet
 
@@ -41,7 +41,7 @@ local DEFAULT_BUDGET = 0.002
 local LATE_INTERVALS = 3
 
 ---@type synapsys.Field[]
-local PROCESS_FIELDS = { { "on_stop", kinds.callback } }
+local PROCESS_FIELDS = { { "on_stop", types.callback } }
 
 ---@param options? synapsys.Options
 ---@return synapsys.Worker
@@ -74,7 +74,7 @@ end
 local function register(self, kind, name, body, options)
   local method = "worker:" .. kind
   Worker._check(self, method)
-  name = schema.check(kinds.name, name, method .. "'s first argument")
+  name = schema.check(types.name, name, method .. "'s first argument")
   if self._claimed or self._retired then
     errors.misuse("'%s' comes too late: register processes before the worker starts", name)
   elseif self._names[name] then
@@ -85,7 +85,7 @@ local function register(self, kind, name, body, options)
   self._processes[#self._processes + 1] = {
     name = name,
     type = kind,
-    body = schema.check(kinds.callback, body, "the body of '" .. name .. "'"),
+    body = schema.check(types.callback, body, "the body of '" .. name .. "'"),
     index = #self._processes + 1,
     on_stop = options and schema.read(PROCESS_FIELDS, options, method).on_stop or nil,
   }

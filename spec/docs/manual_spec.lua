@@ -1,4 +1,4 @@
-local settings = require("synapsys.settings")
+local settings = require("synapsys.options.settings")
 local system = require("spec.support.system")
 
 -- Each public file, the table in it whose functions users call, and the page that describes them.

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "../native/beat_reader.h"
-#include "engine/engine.h"
+#include "worker/engine.h"
 
 enum { PROCESSES = 3 };
 

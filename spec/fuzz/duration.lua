@@ -1,5 +1,5 @@
 -- Any text as a duration: it is refused with a message, or means what a naive reading says.
-local duration = require("synapsys.duration")
+local duration = require("synapsys.options.duration")
 
 local UNITS =
   { ns = 1e-9, us = 1e-6, ["µs"] = 1e-6, ms = 1e-3, s = 1, m = 60, h = 3600, d = 86400 }

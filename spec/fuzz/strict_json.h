@@ -3,7 +3,7 @@
 
 #include <jansson.h>
 
-#include "core/buffer.h"
+#include "base/buffer.h"
 
 // NULL if the text is not JSON, or if it is `doubtful`: the standard lets decoders differ on huge
 // numbers, lone surrogates, repeated keys and zero bytes in keys.

@@ -3,8 +3,8 @@
 
 #include <jansson.h>
 
+#include "base/buffer.h"
 #include "check.h"
-#include "core/buffer.h"
 
 static inline json_t *read_beat(Text request) {
   json_t *beat =

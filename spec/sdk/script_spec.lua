@@ -2,7 +2,7 @@ local synapsys = require("synapsys")
 local system = require("spec.support.system")
 local testing = require("synapsys.testing")
 
-describe("synapsys.script", function()
+describe("synapsys.child.script", function()
   local folder, path
 
   local function run(source, ...)

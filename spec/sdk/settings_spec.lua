@@ -1,5 +1,5 @@
-local duration = require("synapsys.duration")
-local settings = require("synapsys.settings")
+local duration = require("synapsys.options.duration")
+local settings = require("synapsys.options.settings")
 local synapsys = require("synapsys")
 
 local TOKEN = "syn_secret_51d2"

@@ -1,15 +1,15 @@
 --- A Cheetah client. Calls queue and return; a native thread posts and retries.
 local Delivery = require("synapsys.cheetah.delivery")
-local Log = require("synapsys.log")
+local Log = require("synapsys.runtime.log")
 local Reply = require("synapsys.cheetah.reply")
 local Returns = require("synapsys.cheetah.returns")
-local connection = require("synapsys.connection")
-local duration = require("synapsys.duration")
-local errors = require("synapsys.errors")
+local connection = require("synapsys.options.connection")
+local duration = require("synapsys.options.duration")
+local errors = require("synapsys.base.errors")
 local json = require("synapsys.json")
-local kinds = require("synapsys.kinds")
 local native = require("synapsys.native")
-local schema = require("synapsys.schema")
+local schema = require("synapsys.options.schema")
+local types = require("synapsys.options.types")
 
 ---@class synapsys.cheetah.Options: synapsys.ConnectionOptions
 ---@field url string where messages are posted
@@ -49,7 +49,7 @@ local LONGEST_EPOCH = 128
 
 --- Ids and streams come from the other end, and go back exactly as they came.
 ---@param longest integer
----@return synapsys.Kind
+---@return synapsys.Type
 local function exact_text(longest)
   local expected = "UTF-8 text of 1 to " .. longest .. " bytes"
   return function(value)
@@ -60,17 +60,17 @@ end
 
 local KEY = exact_text(LONGEST_KEY)
 local TRIGGER =
-  kinds.one_of("connect", "disconnect", "event", "config_change", "periodic", "command", "manual")
+  types.one_of("connect", "disconnect", "event", "config_change", "periodic", "command", "manual")
 
 local FIELDS = connection.with_fields({
-  { "url", kinds.endpoint, secret = true },
-  { "token", kinds.token, secret = true },
-  { "client_id", kinds.name },
-  { "instance_id", kinds.name },
-  { "on_error", kinds.callback },
-  { "queue_bytes", kinds.integer(1024, 2147483647), default = 16777216 },
-  { "max_message_bytes", kinds.integer(1024, 2147483647), default = 1048576 },
-  { "logger", kinds.logger },
+  { "url", types.endpoint, secret = true },
+  { "token", types.token, secret = true },
+  { "client_id", types.name },
+  { "instance_id", types.name },
+  { "on_error", types.callback },
+  { "queue_bytes", types.integer(1024, 2147483647), default = 16777216 },
+  { "max_message_bytes", types.integer(1024, 2147483647), default = 1048576 },
+  { "logger", types.logger },
 })
 
 ---@type synapsys.Field[]

@@ -1,10 +1,10 @@
 --- A client's queue: encodes each message once, and reports the ones that the node refuses.
-local connection = require("synapsys.connection")
-local current = require("synapsys.current")
-local errors = require("synapsys.errors")
+local connection = require("synapsys.options.connection")
+local current = require("synapsys.runtime.current")
+local errors = require("synapsys.base.errors")
 local json = require("synapsys.json")
 local native = require("synapsys.native")
-local wait = require("synapsys.wait")
+local wait = require("synapsys.runtime.patience")
 
 ---@class synapsys.cheetah.Refusal
 ---@field status integer

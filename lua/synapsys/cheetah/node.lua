@@ -1,8 +1,8 @@
 --- The Cheetah ingestion node: validates, fences, deduplicates and keeps what clients return.
 --- A method that fails returns nil, a code and a message.
 local Waiters = require("synapsys.cheetah.node.waiters")
-local duration = require("synapsys.duration")
-local errors = require("synapsys.errors")
+local duration = require("synapsys.options.duration")
+local errors = require("synapsys.base.errors")
 local history = require("synapsys.cheetah.node.history")
 local json = require("synapsys.json")
 local message = require("synapsys.cheetah.node.message")

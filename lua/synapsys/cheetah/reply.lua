@@ -1,8 +1,8 @@
 --- The replies to one command: any number of progress messages, then one result or error.
-local errors = require("synapsys.errors")
+local errors = require("synapsys.base.errors")
 local json = require("synapsys.json")
-local kinds = require("synapsys.kinds")
-local schema = require("synapsys.schema")
+local schema = require("synapsys.options.schema")
+local types = require("synapsys.options.types")
 
 ---@class synapsys.cheetah.Reply
 ---@field package _client synapsys.cheetah.Client
@@ -161,7 +161,7 @@ end
 ---@return true? queued
 ---@return string? problem
 function Reply:run(handler, ...)
-  schema.check(kinds.callback, handler, "reply:run's handler")
+  schema.check(types.callback, handler, "reply:run's handler")
   if self._ended then
     errors.misuse("command %s already has its result or error", self._refers_to.command_id)
   end

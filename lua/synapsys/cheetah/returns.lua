@@ -1,6 +1,6 @@
 --- The worker option `returns`: each run as a Cheetah command, and the processes as state reports.
 --- Nothing that goes wrong here may fail a run.
-local errors = require("synapsys.errors")
+local errors = require("synapsys.base.errors")
 local json = require("synapsys.json")
 local native = require("synapsys.native")
 

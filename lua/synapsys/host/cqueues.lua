@@ -2,9 +2,9 @@
 local Worker = require("synapsys.worker")
 local condition = require("cqueues.condition")
 local cqueues = require("cqueues")
-local errors = require("synapsys.errors")
+local errors = require("synapsys.base.errors")
 local native = require("synapsys.native")
-local threads = require("synapsys.host.threads")
+local threads = require("synapsys.host.strands")
 
 local adapter = {}
 

@@ -1,7 +1,7 @@
 --- Runs a worker on a libuv loop: luv, Luvit or Neovim.
-local Scheduler = require("synapsys.scheduler")
+local Scheduler = require("synapsys.host.round_robin")
 local Worker = require("synapsys.worker")
-local errors = require("synapsys.errors")
+local errors = require("synapsys.base.errors")
 local uv = require("luv")
 
 local adapter = {}

@@ -1,15 +1,15 @@
 --- Runs a body in a spec: no network, no thread and fake time, on the real scheduler and lifecycle.
-local Log = require("synapsys.log")
-local Scheduler = require("synapsys.scheduler")
-local Supervisor = require("synapsys.supervisor")
-local capture = require("synapsys.capture")
-local duration = require("synapsys.duration")
-local errors = require("synapsys.errors")
+local Log = require("synapsys.runtime.log")
+local Scheduler = require("synapsys.host.round_robin")
+local Supervisor = require("synapsys.runtime.supervisor")
+local capture = require("synapsys.runtime.capture")
+local duration = require("synapsys.options.duration")
+local errors = require("synapsys.base.errors")
 local json = require("synapsys.json")
-local kinds = require("synapsys.kinds")
 local native = require("synapsys.native")
-local schema = require("synapsys.schema")
+local schema = require("synapsys.options.schema")
 local stand_ins = require("synapsys.testing.stand_ins")
+local types = require("synapsys.options.types")
 
 ---@class synapsys.testing.Options
 ---@field type? "endless"|"progressive" default "progressive"
@@ -52,18 +52,18 @@ local ENGINE_SETTINGS = {
   log_line_characters = 16000,
 }
 
----@type synapsys.Kind
+---@type synapsys.Type
 local function digits(value)
   return type(value) == "string" and value:find("^[1-9]%d*$") and value or nil, "a string of digits"
 end
 
 ---@type synapsys.Field[]
 local FIELDS = {
-  { "type", kinds.one_of("endless", "progressive"), default = "progressive" },
-  { "name", kinds.name, default = "job" },
+  { "type", types.one_of("endless", "progressive"), default = "progressive" },
+  { "name", types.name, default = "job" },
   { "run_id", digits, default = "1" },
-  { "on_stop", kinds.callback },
-  { "request", kinds.callback },
+  { "on_stop", types.callback },
+  { "request", types.callback },
   { "stop_after", duration.seconds },
   { "shutdown_after", duration.seconds },
 }
@@ -166,7 +166,7 @@ end
 ---@return synapsys.testing.Job
 function testing.start(body, options)
   local values = schema.read(FIELDS, options, "synapsys.testing")
-  body = schema.check(kinds.callback, body, "the body")
+  body = schema.check(types.callback, body, "the body")
   local processes =
     { { index = 1, name = values.name, type = values.type, body = body, on_stop = values.on_stop } }
   local job = setmetatable({

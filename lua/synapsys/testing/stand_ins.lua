@@ -1,6 +1,6 @@
 --- What `synapsys.testing` puts in place of the native thread's waits and the Cheetah client.
 local Reply = require("synapsys.cheetah.reply")
-local errors = require("synapsys.errors")
+local errors = require("synapsys.base.errors")
 local json = require("synapsys.json")
 
 local stand_ins = {}

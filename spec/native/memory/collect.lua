@@ -1,9 +1,9 @@
 -- Usage: collect.lua CASE   Collects garbage, and runs finalizers, at awkward moments.
-local watch = require("spec.native.memory.watch")
-local connection = require("synapsys.connection")
+local connection = require("synapsys.options.connection")
 local native = require("synapsys.native")
 local scenarios = require("spec.native.memory.scenarios")
 local wait = require("spec.support.wait")
+local watch = require("spec.native.memory.watch")
 
 local URL = os.getenv("SERVER_URL")
 local SETTINGS = { log_queue_bytes = 4096, log_batch_lines = 1, log_batch_bytes = 1024 }

@@ -1,7 +1,7 @@
 // Usage: model STEPS SEED
-#include "engine/clock.h"
-#include "engine/heartbeat.h"
 #include "model.h"
+#include "os/clock.h"
+#include "worker/heartbeat.h"
 
 // The heartbeat reads the real clock when a beat settles, so pretended time dwarfs it.
 #define INTERVAL 1e6

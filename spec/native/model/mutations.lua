@@ -1,6 +1,6 @@
 -- Each fault replaces `from` with `to`, and the model must then report the promise in `breaks`.
 local function in_table(fault, from, to, breaks)
-  return { fault = fault, file = "core/process.c", from = from, to = to, breaks = breaks }
+  return { fault = fault, file = "protocol/process.c", from = from, to = to, breaks = breaks }
 end
 
 -- Adds a row to the top of the command table.
@@ -99,35 +99,35 @@ return {
   ),
   {
     fault = "obeys a reply during the shutdown",
-    file = "engine/exchange.c",
+    file = "worker/exchange.c",
     from = "is_new && roster->phase == PHASE_SERVING &&",
     to = "is_new &&",
     breaks = "only a start that is still wanted",
   },
   {
     fault = "sends a second final beat",
-    file = "engine/heartbeat.c",
+    file = "worker/heartbeat.c",
     from = "heartbeat->final_sent = true;",
     to = "",
     breaks = "there is at most one final beat",
   },
   {
     fault = "forgets the lines of a failed beat",
-    file = "engine/exchange.c",
+    file = "worker/exchange.c",
     from = "log_queue_settle(&roster->logs, &exchange->batch, 0);",
     to = "log_queue_settle(&roster->logs, &exchange->batch, exchange->lines_sent);",
     breaks = "each line is delivered, queued or counted",
   },
   {
     fault = "sends a drop notice under a number that Core has seen",
-    file = "core/log_queue.c",
+    file = "protocol/log_queue.c",
     from = "log->last_dropped > log->last_sent ?",
     to = "true ?",
     breaks = "a sequence number is never reused",
   },
   {
     fault = "numbers a retried start's lines afresh",
-    file = "engine/roster.c",
+    file = "worker/roster.c",
     from = "!last || last->run_id != run_id",
     to = "true",
     breaks = "a sequence number is never reused",

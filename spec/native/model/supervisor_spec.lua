@@ -1,7 +1,7 @@
 -- Random commands, faults and endings through the real supervisor, scheduler and bodies.
-local Log = require("synapsys.log")
-local Scheduler = require("synapsys.scheduler")
-local Supervisor = require("synapsys.supervisor")
+local Log = require("synapsys.runtime.log")
+local Scheduler = require("synapsys.host.round_robin")
+local Supervisor = require("synapsys.runtime.supervisor")
 local cjson = require("cjson")
 local native = require("synapsys.native")
 

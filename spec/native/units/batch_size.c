@@ -1,4 +1,4 @@
-#include "core/batch_size.h"
+#include "protocol/batch_size.h"
 
 #include "units.h"
 

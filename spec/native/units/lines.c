@@ -1,4 +1,4 @@
-#include "core/lines.h"
+#include "protocol/lines.h"
 
 #include "units.h"
 

@@ -1,4 +1,4 @@
-#include "core/log_queue.h"
+#include "protocol/log_queue.h"
 
 #include "units.h"
 

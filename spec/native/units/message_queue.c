@@ -1,4 +1,4 @@
-#include "core/message_queue.h"
+#include "cheetah/message_queue.h"
 
 #include "units.h"
 

@@ -1,7 +1,7 @@
 --- Pages of a stream. A cursor is a position in the store's index, so any page costs the same.
-local errors = require("synapsys.errors")
+local errors = require("synapsys.base.errors")
 local options = require("synapsys.cheetah.node.options")
-local schema = require("synapsys.schema")
+local schema = require("synapsys.options.schema")
 
 local history = {}
 

@@ -1,9 +1,9 @@
 --- The one mapping between HTTP and the node, shared by the local server and OpenResty.
-local errors = require("synapsys.errors")
+local errors = require("synapsys.base.errors")
 local json = require("synapsys.json")
-local kinds = require("synapsys.kinds")
 local options = require("synapsys.cheetah.node.options")
-local schema = require("synapsys.schema")
+local schema = require("synapsys.options.schema")
+local types = require("synapsys.options.types")
 
 local http = {}
 
@@ -21,11 +21,11 @@ local http = {}
 ---@field log? fun(line: string, level: "warn"|"error") told of each refusal (stderr)
 
 local OPTIONS = {
-  { "tokens", kinds.table, secret = true },
-  { "authenticate", kinds.callback, secret = true },
+  { "tokens", types.table, secret = true },
+  { "authenticate", types.callback, secret = true },
   { "path", options.text, default = "/cheetah/returns" },
   { "max_body", options.count },
-  { "log", kinds.callback },
+  { "log", types.callback },
 }
 
 local STATUS = {
@@ -64,7 +64,7 @@ local function authenticator(given)
   end
   local principals = {}
   for token, principal in pairs(given.tokens) do
-    token = schema.check(kinds.token, type(token) == "string" and kinds.trim(token), "each token")
+    token = schema.check(types.token, type(token) == "string" and types.trim(token), "each token")
     options.check_text(token, "each token")
     options.check_text(principal, "each token's principal")
     principals[token] = principal

@@ -1,17 +1,17 @@
 --- The node's options. Misuse raises.
-local duration = require("synapsys.duration")
-local errors = require("synapsys.errors")
-local kinds = require("synapsys.kinds")
-local schema = require("synapsys.schema")
+local duration = require("synapsys.options.duration")
+local errors = require("synapsys.base.errors")
+local schema = require("synapsys.options.schema")
+local types = require("synapsys.options.types")
 
 local options = {}
 
 local LONGEST_RETENTION = 100 * 365 * 86400
 
-options.count = kinds.integer(1, 2 ^ 53 - 1)
+options.count = types.integer(1, 2 ^ 53 - 1)
 
 --- Text that is taken exactly as it is given, as ids are.
----@type synapsys.Kind
+---@type synapsys.Type
 function options.text(value)
   return type(value) == "string" and value ~= "" and value or nil, "a non-empty string"
 end
@@ -33,7 +33,7 @@ function options.conceal(text, secret)
   return (text:gsub((secret:gsub("%p", "%%%0")), "[hidden]"))
 end
 
----@type synapsys.Kind
+---@type synapsys.Type
 local function count_or_false(value)
   if value == false then
     return false
@@ -41,7 +41,7 @@ local function count_or_false(value)
   return (options.count(value)), "a whole number above zero, or false"
 end
 
----@type synapsys.Kind
+---@type synapsys.Type
 local function milliseconds(value)
   local seconds, expected = duration.seconds(value)
   if seconds and (seconds == 0 or seconds > LONGEST_RETENTION) then
@@ -50,12 +50,12 @@ local function milliseconds(value)
   return seconds and math.ceil(seconds * 1000), expected
 end
 
----@type synapsys.Kind
+---@type synapsys.Type
 local function adapter_list(value)
   local valid = type(value) == "table"
   for index, adapter in pairs(valid and value or {}) do
     valid = valid and type(index) == "number" and type(adapter) == "table"
-    valid = valid and kinds.callback(adapter.matches) and kinds.callback(adapter.project)
+    valid = valid and types.callback(adapter.matches) and types.callback(adapter.project)
   end
   return valid and value or nil, "a list of tables with the functions matches and project"
 end
@@ -64,7 +64,7 @@ local NODE = {
   { "sqlite", options.text },
   { "redis", options.text, secret = true },
   { "max_message_bytes", count_or_false, default = 1024 * 1024 },
-  { "retention", kinds.table },
+  { "retention", types.table },
   {
     "adapters",
     adapter_list,

@@ -1,9 +1,9 @@
 --- Wakes this process's waiters when another process stores an outcome.
 --- One subscription serves them all, and lasts only while there are any.
-local current = require("synapsys.current")
+local current = require("synapsys.runtime.current")
 local native = require("synapsys.native")
 local semaphore = require("ngx.semaphore")
-local wait = require("synapsys.wait")
+local wait = require("synapsys.runtime.patience")
 
 -- Redis keeps no notification for a connection that died silently, so waiters also look again.
 local RECHECK_SECONDS = 10

@@ -1,5 +1,5 @@
 --- Pooled connections to one Redis server over nginx's cosockets.
-local errors = require("synapsys.errors")
+local errors = require("synapsys.base.errors")
 local options = require("synapsys.cheetah.node.options")
 
 -- OpenResty and Debian ship the same library under different names.

@@ -1,7 +1,7 @@
 --- The embedded store. Each change is one transaction.
 local File = require("synapsys.cheetah.node.sqlite_file")
 local native = require("synapsys.native")
-local wait = require("synapsys.wait")
+local wait = require("synapsys.runtime.patience")
 
 ---@class synapsys.cheetah.SqliteStore: synapsys.cheetah.Store
 ---@field private file synapsys.cheetah.SqliteFile

@@ -1,10 +1,10 @@
 --- Steps a worker from Luanti's server step. `_G` is the mods' sandbox.
-local Scheduler = require("synapsys.scheduler")
+local Scheduler = require("synapsys.host.round_robin")
 local Worker = require("synapsys.worker")
-local capture = require("synapsys.capture")
-local errors = require("synapsys.errors")
-local kinds = require("synapsys.kinds")
-local schema = require("synapsys.schema")
+local capture = require("synapsys.runtime.capture")
+local errors = require("synapsys.base.errors")
+local schema = require("synapsys.options.schema")
+local types = require("synapsys.options.types")
 
 local adapter = {}
 
@@ -14,7 +14,7 @@ local LOG_LEVELS = { debug = "info", info = "action", warn = "warning", error = 
 local UNCAPTURED = { verbose = true, trace = true }
 
 ---@type synapsys.Field[]
-local FIELDS = { { "budget", kinds.timeout } }
+local FIELDS = { { "budget", types.timeout } }
 
 --- Lends the SDK the sandbox's own forms of what the trusted load left out.
 function adapter.enter_sandbox()

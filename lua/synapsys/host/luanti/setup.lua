@@ -1,12 +1,12 @@
 --- Makes the worker during the trusted load, and hands its tokens to the gate.
 local adapter = require("synapsys.host.luanti.adapter")
 local cheetah = require("synapsys.cheetah")
-local connection = require("synapsys.connection")
-local errors = require("synapsys.errors")
+local connection = require("synapsys.options.connection")
+local errors = require("synapsys.base.errors")
 local json = require("synapsys.json")
-local kinds = require("synapsys.kinds")
-local schema = require("synapsys.schema")
+local schema = require("synapsys.options.schema")
 local synapsys = require("synapsys")
+local types = require("synapsys.options.types")
 
 -- What the SDK holds in place of a token.
 local STAND_IN = "token-kept-by-the-gate"
@@ -20,7 +20,7 @@ local LONGEST_TOKEN_FILE = 16384
 ---@return table named
 local function split(options, what, ...)
   local others, named = {}, {}
-  for name, value in pairs(schema.check(kinds.table, options, what)) do
+  for name, value in pairs(schema.check(types.table, options, what)) do
     others[name] = value
   end
   for _, name in ipairs({ ... }) do
@@ -34,24 +34,24 @@ end
 ---@param paths string[] gets the path
 ---@return string
 local function read_token(path, option, paths)
-  path = schema.check(kinds.file, type(path) == "string" and kinds.trim(path), option)
+  path = schema.check(types.file, type(path) == "string" and types.trim(path), option)
   paths[#paths + 1] = path
   local file = assert(io.open(path, "rb"))
-  local token = kinds.trim(file:read(LONGEST_TOKEN_FILE) or "")
+  local token = types.trim(file:read(LONGEST_TOKEN_FILE) or "")
   file:close()
   if token == "" then
     errors.misuse("%s names an empty file", option)
   end
-  return schema.check(kinds.token, token, "the content of " .. option)
+  return schema.check(types.token, token, "the content of " .. option)
 end
 
 ---@param given any
 ---@return string[]
 local function read_origins(given)
   local origins = {}
-  for index, origin in ipairs(schema.check(kinds.table, given or {}, "request_origins")) do
-    local text = type(origin) == "string" and kinds.trim(origin)
-    origins[index] = schema.check(kinds.base_url, text, "each of request_origins"):lower()
+  for index, origin in ipairs(schema.check(types.table, given or {}, "request_origins")) do
+    local text = type(origin) == "string" and types.trim(origin)
+    origins[index] = schema.check(types.base_url, text, "each of request_origins"):lower()
   end
   return origins
 end
@@ -88,7 +88,7 @@ end
 ---@return synapsys.Worker
 local function new_worker(given, gate, paths, logger)
   local options, own = split(given, "the options", "core_token_file", "request_origins", "returns")
-  if options.core_token or kinds.trim(os.getenv("SYNAPSYS_CORE_TOKEN") or "") ~= "" then
+  if options.core_token or types.trim(os.getenv("SYNAPSYS_CORE_TOKEN") or "") ~= "" then
     errors.misuse(
       "every mod can read the variables, the settings and the source of other mods; remove "
         .. "core_token and SYNAPSYS_CORE_TOKEN, and put the token in the file core_token_file"

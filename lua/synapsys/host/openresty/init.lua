@@ -1,10 +1,10 @@
 --- Runs a worker inside nginx. One nginx worker at a time owns it.
-local Host = require("synapsys.host.openresty.timers")
+local Host = require("synapsys.host.openresty.hooks")
 local Ownership = require("synapsys.host.openresty.ownership")
 local Worker = require("synapsys.worker")
-local errors = require("synapsys.errors")
-local kinds = require("synapsys.kinds")
-local schema = require("synapsys.schema")
+local errors = require("synapsys.base.errors")
+local schema = require("synapsys.options.schema")
+local types = require("synapsys.options.types")
 
 ---@class synapsys.OpenRestyOptions
 ---@field lock_dir? string where nginx's workers may make a folder for the lock; default /tmp
@@ -15,7 +15,7 @@ local ELECTION_PAUSE = 0.1
 local FOREVER_MS = 2000000000
 
 ---@type synapsys.Field[]
-local FIELDS = { { "lock_dir", kinds.name, default = "/tmp" } }
+local FIELDS = { { "lock_dir", types.name, default = "/tmp" } }
 
 ---@type synapsys.Worker[]
 local attached = {}

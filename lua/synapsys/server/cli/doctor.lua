@@ -1,9 +1,9 @@
 --- `synapsys doctor`: shows the settings, and checks the way to Core without sending a heartbeat.
-local Log = require("synapsys.log")
-local connection = require("synapsys.connection")
+local Log = require("synapsys.runtime.log")
+local connection = require("synapsys.options.connection")
 local json = require("synapsys.json")
-local probe = require("synapsys.probe")
-local settings = require("synapsys.settings")
+local probe = require("synapsys.runtime.probe")
+local settings = require("synapsys.options.settings")
 
 -- A script may pass these as options, so their absence must not hide the other settings.
 local STAND_INS = { core_url = "http://localhost", worker_name = "doctor" }

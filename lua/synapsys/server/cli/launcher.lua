@@ -75,7 +75,7 @@ end
 ---@param interpreter string
 ---@param script string
 function launcher.run(interpreter, script)
-  require("synapsys.settings").override(local_options(script))
+  require("synapsys.options.settings").override(local_options(script))
   io.stdout:setvbuf("line")
   _G.arg = { [-1] = interpreter, [0] = script }
   local ok, cause = xpcall(function()

@@ -1,0 +1,52 @@
+#include "http/lifetime.h"
+
+#include <curl/curl.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "os/clock.h"
+#include "os/signals.h"
+
+#define EXIT_PATIENCE 0.25
+
+atomic_uint fork_generation;
+
+static atomic_int threads_inside;
+static atomic_bool exiting;
+static bool prepared;
+
+static void after_fork_in_child(void) {
+  atomic_fetch_add(&fork_generation, 1);
+  atomic_store(&threads_inside, 0);
+  signals_forget();
+}
+
+static void before_exit(void) {
+  atomic_store(&exiting, true);
+  double deadline = clock_now() + EXIT_PATIENCE;
+  while (atomic_load(&threads_inside) > 0 && clock_now() < deadline) usleep(200);
+}
+
+// Exit handlers run last first, so ours precedes the one that the TLS library has just added.
+static void prepare(void) {
+  prepared = curl_global_init(CURL_GLOBAL_DEFAULT) == CURLE_OK && atexit(before_exit) == 0 &&
+             pthread_atfork(NULL, NULL, after_fork_in_child) == 0;
+}
+
+bool lifetime_prepare(void) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, prepare);
+  return prepared;
+}
+
+void lifetime_enter(void) {
+  atomic_fetch_add(&threads_inside, 1);
+  if (!atomic_load(&exiting)) return;
+  lifetime_leave();
+  for (;;) pause();
+}
+
+void lifetime_leave(void) {
+  atomic_fetch_sub(&threads_inside, 1);
+}

@@ -1,0 +1,89 @@
+#include "protocol/backlog.h"
+
+#include <stdlib.h>
+#include <sys/mman.h>
+
+enum { SMALLEST_CHUNK = 256, LARGEST_CHUNK = 65536, PAGE = 4096 };
+
+// Never empty: the chunk is freed with its last line.
+struct Chunk {
+  Chunk *next;
+  size_t start, end, capacity, lines;
+  int64_t last_sequence;
+  _Alignas(Line) char bytes[];
+};
+
+// Faulting in new pages one by one is a third of what a burst of lines costs. Only a hint.
+static void prefault(char *bytes, size_t size) {
+#ifdef MADV_POPULATE_WRITE
+  size_t skipped = -(uintptr_t)bytes % PAGE;
+  if (size >= LARGEST_CHUNK / 2) madvise(bytes + skipped, size - skipped, MADV_POPULATE_WRITE);
+#else
+  (void)bytes, (void)size;
+#endif
+}
+
+// Overflow drops whole chunks, so each is a small share of the backlog. It fits a whole number of
+// lines like this one.
+static Chunk *add_chunk(Backlog *backlog, size_t footprint) {
+  size_t wanted = SMALLEST_CHUNK + backlog->bytes / 8;
+  if (wanted > LARGEST_CHUNK) wanted = LARGEST_CHUNK;
+  size_t capacity = footprint > wanted ? footprint : wanted - wanted % footprint;
+  Chunk *chunk = malloc(sizeof *chunk + capacity);
+  if (!chunk) return NULL;
+  *chunk = (Chunk){.capacity = capacity};
+  prefault(chunk->bytes, capacity);
+  *(backlog->newest ? &backlog->newest->next : &backlog->oldest) = chunk;
+  backlog->newest = chunk;
+  backlog->bytes += sizeof *chunk + capacity;
+  return chunk;
+}
+
+bool backlog_push(Backlog *backlog, const Line *line, const char *text) {
+  size_t footprint = line_footprint(line);
+  Chunk *chunk = backlog->newest;
+  if (!chunk || chunk->capacity - chunk->end < footprint) chunk = add_chunk(backlog, footprint);
+  if (!chunk) return false;
+  memcpy(chunk->bytes + chunk->end, line, sizeof *line);
+  memcpy(chunk->bytes + chunk->end + sizeof *line, text, line->size);
+  chunk->end += footprint;
+  chunk->lines++;
+  chunk->last_sequence = line->sequence;
+  return true;
+}
+
+size_t backlog_drop_chunk(Backlog *backlog, int64_t *last_sequence) {
+  Chunk *chunk = backlog->oldest;
+  size_t lines = chunk->lines;
+  *last_sequence = chunk->last_sequence;
+  backlog->oldest = chunk->next;
+  if (!chunk->next) backlog->newest = NULL;
+  backlog->bytes -= sizeof *chunk + chunk->capacity;
+  free(chunk);
+  return lines;
+}
+
+void backlog_pop(Backlog *backlog) {
+  Chunk *chunk = backlog->oldest;
+  chunk->start += line_footprint((const Line *)(chunk->bytes + chunk->start));
+  int64_t last_sequence;
+  if (--chunk->lines == 0) backlog_drop_chunk(backlog, &last_sequence);
+}
+
+static Cursor first_of(const Chunk *chunk) {
+  return (Cursor){chunk, chunk ? chunk->start : 0};
+}
+
+Cursor backlog_begin(const Backlog *backlog) {
+  return first_of(backlog->oldest);
+}
+
+const Line *cursor_line(Cursor cursor) {
+  return cursor.chunk ? (const Line *)(cursor.chunk->bytes + cursor.offset) : NULL;
+}
+
+void cursor_advance(Cursor *cursor) {
+  const Chunk *chunk = cursor->chunk;
+  cursor->offset += line_footprint((const Line *)(chunk->bytes + cursor->offset));
+  if (cursor->offset == chunk->end) *cursor = first_of(chunk->next);
+}

@@ -1,0 +1,85 @@
+#include "worker/engine.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+#include "http/lifetime.h"
+#include "os/clock.h"
+#include "os/signals.h"
+
+Engine *engine_new(size_t process_count, size_t max_log_bytes) {
+  Engine *engine = calloc(1, sizeof *engine);
+  if (!engine) return NULL;
+  engine->references = 1;
+  engine->generation = atomic_load(&fork_generation);
+  bool ready = roster_init(&engine->roster, process_count, max_log_bytes);
+  loop_init(&engine->loop);
+  waits_init(&engine->waits, &engine->loop, &engine->roster);
+  engine->heartbeat.loop = &engine->loop;
+  engine->heartbeat.exchange = &engine->exchange;
+  engine->watchdog.roster = &engine->roster;
+  engine->watchdog.first_signal_at = NEVER;
+  if (ready) return engine;
+  engine_release(engine);
+  return NULL;
+}
+
+void engine_retain(Engine *engine) {
+  atomic_fetch_add(&engine->references, 1);
+}
+
+void engine_release(Engine *engine) {
+  if (atomic_fetch_sub(&engine->references, 1) > 1) return;
+  heartbeat_close(&engine->heartbeat);
+  buffer_free(&engine->heartbeat.probe.reply);
+  waits_free(&engine->waits);
+  exchange_free(&engine->exchange);
+  roster_free(&engine->roster);
+  loop_free(&engine->loop);
+  free(engine);
+}
+
+static void turn(void *owner) {
+  Engine *engine = owner;
+  double now = clock_now();
+  double watchdog_due = watchdog_advance(&engine->watchdog, now);
+  waits_turn(&engine->waits, fmin(watchdog_due, heartbeat_advance(&engine->heartbeat, now)));
+}
+
+static void wind_up(void *owner) {
+  Engine *engine = owner;
+  heartbeat_give_up(&engine->heartbeat);
+  heartbeat_close(&engine->heartbeat);
+  waits_abort(&engine->waits);
+}
+
+static void release(void *owner) {
+  engine_release(owner);
+}
+
+bool engine_start(Engine *engine, bool listen_for_signals) {
+  static const LoopOwner methods = {turn, wind_up, release};
+  if (!wakeup_open(&engine->roster.to_lua) || !loop_open(&engine->loop)) return false;
+  engine->roster.to_thread = engine->loop.wakeup.ringer;
+  engine->watchdog.signals_seen = signals_received();
+  engine->watchdog.watches_signals = listen_for_signals;
+  if (listen_for_signals && !signals_listen(engine->loop.wakeup.ringer)) {
+    errno = EAGAIN;
+    return false;
+  }
+  engine->listens_for_signals = listen_for_signals;
+  engine_retain(engine);
+  if (loop_start(&engine->loop, &methods, engine)) return true;
+  atomic_fetch_sub(&engine->references, 1);
+  return false;
+}
+
+void engine_close(Engine *engine) {
+  if (engine->listens_for_signals) signals_leave(engine->loop.wakeup.ringer);
+  engine->listens_for_signals = false;
+  roster_lock(&engine->roster);
+  engine->roster.to_thread = -1;
+  wakeup_close(&engine->roster.to_lua);
+  roster_unlock(&engine->roster);
+  loop_stop(&engine->loop);
+}

@@ -1,0 +1,30 @@
+// One worker's native side: the roster, and the thread that beats for it.
+#pragma once
+
+#include "io/waits.h"
+#include "worker/heartbeat.h"
+#include "worker/watchdog.h"
+
+// Lua's objects and the thread each hold a reference, so either may go first.
+typedef struct {
+  atomic_int references;
+  unsigned generation;
+  bool listens_for_signals; // the host's thread alone uses this
+  Roster roster;
+  Exchange exchange;
+  Loop loop;
+  Heartbeat heartbeat;
+  Watchdog watchdog;
+  Waits waits;
+} Engine;
+
+// NULL without memory. Name the processes, then call exchange_init.
+Engine *engine_new(size_t process_count, size_t max_log_bytes);
+void engine_retain(Engine *engine);
+void engine_release(Engine *engine);
+
+// After heartbeat_open. Sets errno when it fails. Without it the engine is driven by hand.
+bool engine_start(Engine *engine, bool listen_for_signals);
+
+// Ends the thread, closes the descriptors and gives the signals back. The roster stays readable.
+void engine_close(Engine *engine);

@@ -1,0 +1,117 @@
+// All that the host's thread and the native thread share about one worker: its processes, their
+// logs, the shutdown, and the events that wait for Lua. One lock guards it, and is never held
+// across I/O, encoding, parsing or a call into Lua.
+#pragma once
+
+#include <pthread.h>
+
+#include "http/transfer.h"
+#include "os/wakeup.h"
+#include "protocol/log_queue.h"
+#include "protocol/process.h"
+
+enum { MAX_NOTES = 32, MAX_NOTE_BYTES = 1024, NO_HOLDER = -1 };
+
+typedef enum { PHASE_SERVING, PHASE_DRAINING, PHASE_FINISHED } Phase;
+
+typedef struct {
+  Buffer names; // the name, then the same as a JSON string; neither changes
+  size_t name_size;
+  bool endless;
+
+  Process process;
+  RunLog *log;      // of the run in flight, if it is captured
+  RunLog *last_log; // stays open until a run has another id
+  bool stop_unseen; // by Lua
+  Link attention;   // in Roster.attention while Lua has something to do for it
+} Slot;
+
+// A line for the application's log.
+typedef struct {
+  Link link;
+  const char *level;
+  char text[MAX_NOTE_BYTES];
+} Note;
+
+typedef struct {
+  // Fixed once the worker starts.
+  Slot *slots;
+  size_t count;
+  bool capture, eager;
+  size_t max_line_characters;
+
+  // Read without the lock.
+  atomic_bool has_events;
+  atomic_int holder; // the process whose body is executing, or NO_HOLDER
+
+  pthread_mutex_t lock;
+  LogQueue logs;
+  size_t in_flight;
+  bool changed; // a report differs from the last beat's
+  bool news;    // worth an eager beat
+
+  Phase phase, phase_seen;
+  double deadline;
+
+  bool connected, ever_settled;
+  Failure last_failure;
+
+  List attention, notes, finished_waits;
+  size_t note_count;
+  double unheard_since; // when a command began to wait for Lua, or NEVER
+  Wakeup to_lua;
+  int to_thread; // rung when the native thread has to look again, or -1
+} Roster;
+
+typedef enum {
+  EVENT_NONE,
+  EVENT_NOTE,
+  EVENT_WAIT_OVER,
+  EVENT_STOP,
+  EVENT_START, // the process is launched: Lua must accept or finish it
+  EVENT_DRAINING,
+  EVENT_FINISHED,
+} EventKind;
+
+typedef struct {
+  EventKind kind;
+  Slot *slot;
+  RunId run_id;
+  Link *item; // the Note or the Wait, which now belongs to the caller
+  double deadline;
+} Event;
+
+// False without memory. roster_free is right either way.
+bool roster_init(Roster *roster, size_t count, size_t max_log_bytes);
+bool roster_name(Roster *roster, size_t index, Text name, bool endless);
+void roster_free(Roster *roster);
+
+static inline Text slot_name(const Slot *slot) {
+  return (Text){slot->names.data, slot->name_size};
+}
+
+static inline Text slot_json_name(const Slot *slot) {
+  return (Text){slot->names.data + slot->name_size, slot->names.size - slot->name_size};
+}
+
+static inline void roster_lock(Roster *roster) {
+  pthread_mutex_lock(&roster->lock);
+}
+
+static inline void roster_unlock(Roster *roster) {
+  pthread_mutex_unlock(&roster->lock);
+}
+
+// These take the lock.
+Event roster_next_event(Roster *roster);
+void roster_accept(Roster *roster, Slot *slot);
+void roster_finish(Roster *roster, Slot *slot, bool failed);
+void roster_add_line(Roster *roster, Slot *slot, Stream stream, Text text, bool cut);
+void roster_shut_down(Roster *roster, double deadline); // a later call can only shorten it
+void roster_end_shutdown(Roster *roster);
+__attribute__((format(printf, 3, 4))) void roster_note(Roster *roster, const char *level,
+                                                       const char *format, ...);
+
+// These need it held.
+Handling roster_apply(Roster *roster, Slot *slot, Command command);
+void roster_alert_lua(Roster *roster);

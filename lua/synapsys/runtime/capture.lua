@@ -1,0 +1,185 @@
+--- Tees the functions that write output, so that a run's share is also sent to Core.
+local current = require("synapsys.runtime.current")
+local native = require("synapsys.native")
+
+---@class synapsys.Tap
+---@field output fun(): any the native run that gets a copy, if any
+---@field native? any set if C does the copying
+
+--- A function to tee: its table, its key, and what makes the replacement.
+---@class synapsys.Site
+---@field [1] table
+---@field [2] string
+---@field [3] fun(original: function, tap: synapsys.Tap): function
+
+---@class synapsys.Patch: synapsys.Tap
+---@field site synapsys.Site
+---@field original function
+---@field replacement function
+---@field holders table<any, true>
+
+local capture = {}
+
+---@type table<synapsys.Patch, true>
+local patches = {}
+
+local function no_output() end
+
+local function rethrow(ok, ...)
+  if not ok then
+    error((...), 0)
+  end
+  return ...
+end
+
+---@param fn function
+---@return boolean
+local function is_native(fn)
+  return debug.getinfo(fn, "S").what == "C"
+end
+
+--- A replacement written in Lua may call another teed function, which would copy the text twice.
+---@param original function
+---@return function
+function capture.quietly(original)
+  if is_native(original) then
+    return original
+  end
+  return function(...)
+    return rethrow(current.pcall_muted(original, ...))
+  end
+end
+
+---@param print function
+---@param tap synapsys.Tap
+---@return function
+function capture.tee_print(print, tap)
+  local in_c -- where Lua is not compiled, the function below costs a third of a print
+  in_c, tap.native = native.tee_print(print, current, tostring)
+  if in_c then
+    return in_c
+  end
+  local quiet_print, takes_text = capture.quietly(print), is_native(print)
+  return function(...)
+    local output = tap.output()
+    if not output then
+      return print(...)
+    elseif takes_text then
+      return print(output:print(tostring, ...))
+    end
+    output:print(tostring, ...)
+    return quiet_print(...)
+  end
+end
+
+--- LuaJIT's write returns true where Lua 5.3's returns the file. A body gets the file on both.
+local function chainable(file, written, ...)
+  if written == true then
+    return file
+  end
+  return written, ...
+end
+
+---@param original function
+---@param tap synapsys.Tap
+---@return function
+local function tee_io_write(original, tap)
+  local write, default_output, stdout, stderr =
+    capture.quietly(original), io.output, io.stdout, io.stderr
+  return function(...)
+    local output = tap.output()
+    if output then
+      local file = default_output()
+      if file == stdout or file == stderr then
+        output:write(file == stderr, ...)
+        return chainable(file, write(...))
+      end
+    end
+    return write(...)
+  end
+end
+
+---@param original function
+---@param tap synapsys.Tap
+---@return function
+local function tee_file_write(original, tap)
+  local write, stdout, stderr = capture.quietly(original), io.stdout, io.stderr
+  return function(file, ...)
+    local output = (file == stdout or file == stderr) and tap.output()
+    if output then
+      output:write(file == stderr, ...)
+      return chainable(file, write(file, ...))
+    end
+    return write(file, ...)
+  end
+end
+
+--- `print`, `io.write`, and the `write` method of files.
+---@return synapsys.Site[]
+function capture.standard_sites()
+  local sites = { { _G, "print", capture.tee_print }, { io, "write", tee_io_write } }
+  if io.type(io.stdout) then
+    sites[#sites + 1] = { getmetatable(io.stdout).__index, "write", tee_file_write }
+  end
+  return sites
+end
+
+---@param site synapsys.Site
+---@return synapsys.Patch?
+local function patch_of(site)
+  local owner, key = site[1], site[2]
+  for patch in pairs(patches) do
+    if patch.site[1] == owner and patch.site[2] == key then
+      return patch
+    end
+  end
+  local original = type(owner) == "table" and owner[key]
+  if type(original) ~= "function" then
+    return nil
+  end
+  ---@type synapsys.Patch
+  local patch = {
+    site = site,
+    original = original,
+    replacement = original,
+    output = current.output,
+    holders = setmetatable({}, { __mode = "k" }),
+  }
+  patch.replacement = site[3](original, patch)
+  patches[patch] = true
+  rawset(owner, key, patch.replacement)
+  return patch
+end
+
+--- Tees the sites until every holder has released them.
+---@param holder table
+---@param sites synapsys.Site[]
+function capture.hold(holder, sites)
+  for _, site in ipairs(sites) do
+    local patch = patch_of(site)
+    if patch then
+      patch.holders[holder] = true
+    end
+  end
+end
+
+---@param holder table
+function capture.release(holder)
+  for patch in pairs(patches) do
+    patch.holders[holder] = nil
+    if next(patch.holders) == nil then
+      -- If another library has wrapped ours since, ours stays in its chain and only passes on.
+      local owner, key = patch.site[1], patch.site[2]
+      if rawget(owner, key) == patch.replacement then
+        rawset(owner, key, patch.original)
+      end
+      patch.output = no_output
+      if patch.native then
+        patch.native:close()
+      end
+      patches[patch] = nil
+    end
+  end
+end
+
+return capture

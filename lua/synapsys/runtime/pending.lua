@@ -1,0 +1,108 @@
+--- What the native thread is waiting for on Lua's behalf.
+local native = require("synapsys.native")
+local request = require("synapsys.runtime.request")
+
+---@class synapsys.Wait
+---@field id? integer
+---@field handle? any
+---@field over? boolean
+---@field on_over? fun()
+---@field response? synapsys.Response
+---@field problem? string
+
+---@class synapsys.Waits
+---@field private engine any
+---@field private pending table<integer, synapsys.Wait>
+---@field private last_id integer
+---@field private closed boolean
+local Waits = {}
+Waits.__index = Waits
+
+local SHUT_DOWN = "the worker has shut down"
+local LARGEST_ID = 2147483647
+
+---@param engine any
+---@return synapsys.Waits
+function Waits.new(engine)
+  return setmetatable({ engine = engine, pending = {}, last_id = 0, closed = false }, Waits)
+end
+
+---@private
+---@param submit function
+---@return synapsys.Wait
+function Waits:add(submit, ...)
+  if self.closed then
+    return { over = true, problem = SHUT_DOWN }
+  end
+  repeat
+    self.last_id = self.last_id % LARGEST_ID + 1
+  until not self.pending[self.last_id]
+  local handle, problem = submit(self.engine, self.last_id, ...)
+  local wait = { id = self.last_id, handle = handle, over = not handle, problem = problem }
+  self.pending[wait.id] = handle and wait
+  return wait
+end
+
+---@param descriptor integer
+---@param mode "r"|"w"
+---@return synapsys.Wait
+function Waits:watch(descriptor, mode)
+  return self:add(native.watch, descriptor, mode, math.huge)
+end
+
+---@param spec table from request.prepare
+---@return synapsys.Wait
+function Waits:request(spec)
+  return self:add(native.request, spec)
+end
+
+--- A timer that works alike in every host.
+---@param seconds number
+---@param callback fun()
+---@return synapsys.Wait
+function Waits:after(seconds, callback)
+  local wait = self:add(native.watch, -1, "r", native.now() + seconds)
+  wait.on_over = callback
+  return wait
+end
+
+---@param wait synapsys.Wait
+function Waits:cancel(wait)
+  if wait.handle then
+    self.pending[wait.id] = nil
+    wait.handle:close()
+    wait.handle = nil
+  end
+end
+
+---@private
+---@param wait synapsys.Wait
+function Waits:conclude(wait)
+  self:cancel(wait)
+  wait.over = true
+  if wait.on_over then
+    wait.on_over()
+  end
+end
+
+---@param id integer
+function Waits:on_over(id)
+  local wait = self.pending[id]
+  if wait then
+    local status, detail, body = wait.handle:result()
+    wait.response = status and request.response(status, detail, body)
+    wait.problem = not status and detail or nil
+    self:conclude(wait)
+  end
+end
+
+--- Fails every wait, now and later, since the thread is about to end.
+function Waits:close()
+  self.closed = true
+  for _, wait in pairs(self.pending) do
+    wait.problem = SHUT_DOWN
+    self:conclude(wait)
+  end
+end
+
+return Waits
