@@ -2,6 +2,8 @@
 
 # SPECS narrows a run: make specs SPECS=spec/sdk/capture_spec.lua LUA=luajit
 SPECS ?= spec/sdk spec/cheetah spec/server spec/docs
+# How many spec files run at once.
+JOBS ?= 8
 BUSTED = $(IN_TREE) $(SANITIZER_ENV) SPEC_LUA=$(LUA) SPEC_BUILD=$(BUILD) \
          $(LUA) $(shell command -v busted) --ignore-lua
 
@@ -10,4 +12,4 @@ test:
 	@$(MAKE) -s specs
 
 specs: sdk server
-	@$(BUSTED) $(BUSTED_FLAGS) $(SPECS)
+	@spec/run $(JOBS) $(SPECS) -- env $(BUSTED) $(BUSTED_FLAGS)
