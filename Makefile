@@ -1,8 +1,9 @@
-# LUA picks the VM: lua5.4, lua5.3 or luajit. Each VM and each SANITIZE value has its own folder.
+# LUA picks the VM: lua5.4, lua5.3 or luajit. PORTABLE=1 makes Linux use the calls that other
+# systems do. Each VM, back end and SANITIZE value has its own folder.
 LUA ?= lua5.4
 SANITIZE ?=
 comma := ,
-BUILD ?= build/$(LUA)$(if $(SANITIZE),-$(subst $(comma),-,$(SANITIZE)))
+BUILD ?= build/$(LUA)$(if $(PORTABLE),-portable)$(if $(SANITIZE),-$(subst $(comma),-,$(SANITIZE)))
 
 LUA_VERSION ?= $(if $(findstring jit,$(LUA)),5.1,$(LUA:lua%=%))
 PREFIX ?= /usr/local
@@ -13,14 +14,14 @@ BINDIR ?= $(PREFIX)/bin
 CFLAGS ?= -O2 -g
 LUA_CFLAGS ?= $(shell pkg-config --cflags $(LUA))
 INSTRUMENT = $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
-C_DIALECT = -std=c11 -D_GNU_SOURCE -Wall -Wextra -Icsrc $(LUA_CFLAGS)
+C_DIALECT = -std=c11 -D_GNU_SOURCE -Wall -Wextra -Icsrc $(LUA_CFLAGS) $(if $(PORTABLE),-DSYNAPSYS_PORTABLE)
 COMPILE = $(CC) $(C_DIALECT) $(WERROR) -fPIC -fno-plt -fvisibility=hidden -pthread $(INSTRUMENT) $(CPPFLAGS) $(CFLAGS)
-# nodelete: a thread that shutdown had to leave behind still runs this code after lua_close.
-LINK = $(CC) -shared -pthread -Wl,-z,nodelete $(INSTRUMENT) $(CFLAGS) $(LDFLAGS)
+LINK = $(CC) -shared -pthread $(INSTRUMENT) $(CFLAGS) $(LDFLAGS)
 
 SDK_C = $(wildcard $(patsubst %,csrc/%/*.c,base json protocol os http io cheetah worker binding))
 SDK_OBJECTS = $(SDK_C:%.c=$(BUILD)/%.o)
-SDK_LIBS = -lcurl -ljson-c -lm
+SYSTEM_LIBS = -lm -ldl
+SDK_LIBS = -lcurl -ljson-c $(SYSTEM_LIBS)
 SDK_MODULE = $(BUILD)/synapsys/native.so
 
 ALL_LUA = $(shell find lua -type f)

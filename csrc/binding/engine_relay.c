@@ -7,15 +7,15 @@
 #include <unistd.h>
 
 #include "binding/engine_ref.h"
+#include "os/descriptor.h"
 
 static int listen_at(const struct sockaddr_un *address) {
-  int listener = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+  int listener = descriptor_socket(AF_UNIX, SOCK_STREAM, 0, NEVER_BLOCKS);
   if (listener < 0) return -1;
   if (bind(listener, (const struct sockaddr *)address, sizeof *address) == 0 &&
       listen(listener, 1) == 0)
     return listener;
-  close(listener);
-  return -1;
+  return descriptor_abandon(listener);
 }
 
 static void ring_through(Roster *roster, int connection) {
@@ -44,7 +44,7 @@ int engine_relay(lua_State *L) {
   lua_pushvalue(L, 3);
   lua_pushvalue(L, -2);
   int raised = lua_pcall(L, 1, 0, 0);
-  int connection = accept4(listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC), error = errno;
+  int connection = descriptor_accept(listener), error = errno;
   close(listener);
   unlink(address.sun_path);
   if (connection >= 0) ring_through(roster, connection);

@@ -1,10 +1,10 @@
-// A lock between processes that the kernel releases when its holder dies.
+// Locks between processes, and a private folder to keep them in.
 #include <errno.h>
-#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "binding/binding.h"
+#include "os/file_lock.h"
 
 #define LOCK_CLASS "synapsys.file_lock"
 
@@ -30,21 +30,16 @@ static int lock_release(lua_State *L) {
   return 0;
 }
 
-// Arguments: a path, and which of its bytes to lock, so that one empty file serves for many locks.
-// Never waits. Returns the lock, false if another holds it, or nil and the problem.
+// Arguments: a path, and the number of one of its locks. Never waits. Returns the lock, false if
+// another holds it, or nil and the problem.
 static int try_lock(lua_State *L) {
   const char *path = luaL_checkstring(L, 1);
-  struct flock byte = {.l_type = F_WRLCK, .l_start = (off_t)luaL_checkinteger(L, 2), .l_len = 1};
+  int64_t number = luaL_checkinteger(L, 2);
   FileLock *lock = new_object(L, LOCK_CLASS, sizeof *lock);
-  lock->descriptor = open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
-  if (lock->descriptor < 0) return push_system_failure(L, path);
-  lock->held = fcntl(lock->descriptor, F_OFD_SETLK, &byte) == 0;
-  int error = errno;
-  futimens(lock->descriptor, NULL); // so that a cleaner of old temporary files spares it
+  lock->descriptor = file_lock_try(path, number);
+  lock->held = lock->descriptor >= 0;
   if (lock->held) return 1;
-  close(lock->descriptor);
-  errno = error;
-  if (error != EAGAIN) return push_system_failure(L, path);
+  if (errno != EAGAIN) return push_system_failure(L, path);
   lua_pushboolean(L, false);
   return 1;
 }

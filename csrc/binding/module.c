@@ -1,6 +1,8 @@
 #include "binding/binding.h"
+#include "os/library.h"
 
 __attribute__((visibility("default"))) int luaopen_synapsys_native(lua_State *L) {
+  library_pin();
   lua_newtable(L);
   open_guard(L);
   open_system(L);

@@ -3,13 +3,13 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <stdio.h>
-#include <sys/random.h>
 #include <unistd.h>
 
 #include "base/utf8.h"
 #include "binding/binding.h"
 #include "os/clock.h"
-#include "os/wakeup.h"
+#include "os/descriptor.h"
+#include "os/random.h"
 
 static int system_now(lua_State *L) {
   lua_pushnumber(L, clock_now());
@@ -33,13 +33,15 @@ static int system_is_ready(lua_State *L) {
   int descriptor = (int)luaL_checkinteger(L, 1);
   short events = luaL_checkstring(L, 2)[0] == 'w' ? POLLOUT : POLLIN;
   bool ready = descriptor_wait(descriptor, events, luaL_checknumber(L, 3));
-  ready &&fcntl(descriptor, F_GETFD) < 0 ? lua_pushnil(L) : lua_pushboolean(L, ready);
+  if (ready && fcntl(descriptor, F_GETFD) < 0)
+    lua_pushnil(L);
+  else
+    lua_pushboolean(L, ready);
   return 1;
 }
 
-// With no events asked for, poll reports only a closed descriptor or a pipe with no reader.
 static int system_stderr_is_broken(lua_State *L) {
-  lua_pushboolean(L, descriptor_wait(STDERR_FILENO, 0, 0));
+  lua_pushboolean(L, descriptor_is_broken(STDERR_FILENO));
   return 1;
 }
 
@@ -63,7 +65,7 @@ static int system_hostname(lua_State *L) {
 // 128 random bits in hexadecimal.
 static int system_random_id(lua_State *L) {
   unsigned long long bits[2];
-  if (getentropy(bits, sizeof bits) != 0)
+  if (!random_fill(bits, sizeof bits))
     return luaL_error(L, "[Synapsys] no source of randomness: %s", strerror(errno));
   char id[33];
   snprintf(id, sizeof id, "%016llx%016llx", bits[0], bits[1]);

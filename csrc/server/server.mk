@@ -1,6 +1,6 @@
 .PHONY: server install-server
 
-SERVER_C = $(wildcard csrc/server/*.c) csrc/base/buffer.c csrc/binding/binding.c
+SERVER_C = $(wildcard csrc/server/*.c csrc/os/*.c csrc/base/*.c) csrc/binding/binding.c
 SERVER_OBJECTS = $(SERVER_C:%.c=$(BUILD)/%.o)
 SERVER_MODULE = $(BUILD)/synapsys/server/native.so
 
@@ -8,7 +8,7 @@ server: $(SERVER_MODULE)
 
 $(SERVER_MODULE): $(SERVER_OBJECTS)
 	@mkdir -p $(@D)
-	$(LINK) $^ -lmicrohttpd -o $@
+	$(LINK) $^ -lmicrohttpd $(SYSTEM_LIBS) -o $@
 
 install-server: server
 	install -D $(SERVER_MODULE) "$(DESTDIR)$(LIBDIR)/synapsys/server/native.so"
