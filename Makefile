@@ -21,7 +21,7 @@ LINK = $(CC) -shared -pthread $(INSTRUMENT) $(CFLAGS) $(LDFLAGS)
 SDK_C = $(wildcard $(patsubst %,csrc/%/*.c,base json protocol os http io cheetah worker binding))
 SDK_OBJECTS = $(SDK_C:%.c=$(BUILD)/%.o)
 SYSTEM_LIBS = -lm -ldl
-SDK_LIBS = -lcurl -ljson-c $(SYSTEM_LIBS)
+SDK_LIBS = -lcurl $(SYSTEM_LIBS)
 SDK_MODULE = $(BUILD)/synapsys/native.so
 
 ALL_LUA = $(shell find lua -type f)

@@ -12,6 +12,7 @@ local BENCHMARKS = {
   { "beats", { "lua5.4" } },
   { "growth", { "lua5.4" } },
   { "hosts", { "lua5.4" } },
+  { "json", BOTH },
   { "cheetah_client", BOTH },
   { "cheetah_node", { "lua5.4" } },
 }

@@ -1,178 +1,136 @@
 // JSON to Lua values, keeping `[]` apart from `{}`, null apart from absent, and integers exact.
+// All memory here is Lua's, so an error leaks nothing.
 #include "binding/binding.h"
-#include "json/read.h"
 #include "json/skim.h"
+#include "json/value.h"
 
-#define DECODER "synapsys.json.decoder"
-#define TOO_DEEP "nesting too deep"
+// The arguments of json_decode, and a slot that keeps Decoder.scratch alive.
+enum { SOURCE = 1, ARRAY_MT, NUMBER_MT, SCRATCH };
 
-// The arguments of json_decode.
-enum { SOURCE = 1, ARRAY_MT, NUMBER_MT };
-
-// json-c's tree can take 300 times the text's size, so it gets larger containers item by item.
-enum { LARGEST_PIECE = 16384 };
+// Growing a table costs more than all the parsing, so a container's first keys and values wait on
+// the stack until their number is known. At the greatest depth they fit LuaJIT's 8,000 slots.
+enum { WAITING_SLOTS = 52, WORKING_SLOTS = 6 };
 
 typedef struct {
-  Buffer normalized;
-  json_tokener *reader;
-  Text rest;
-  json_object *tree;
-  bool too_deep;
+  JsonReader reader;
+  char *scratch; // room to unescape a string
+  size_t scratch_size;
 } Decoder;
 
-// Replaces the digits on top of the stack with a json.number.
-static void box_digits(lua_State *L) {
-  lua_createtable(L, 1, 0);
-  lua_insert(L, -2);
-  lua_rawseti(L, -2, 1);
-  lua_pushvalue(L, NUMBER_MT);
+static void push_value(lua_State *L, Decoder *decoder, JsonValue *value);
+
+static void push_integer(lua_State *L, const JsonValue *value) {
+  const int64_t exact = INT64_C(1) << 53;
+  int64_t integer;
+  bool fits = json_to_integer(value, &integer);
+  if (fits && LUA_VERSION_NUM > 501) {
+    lua_pushinteger(L, (lua_Integer)integer);
+  } else if (fits && integer >= -exact && integer <= exact) {
+    lua_pushnumber(L, (lua_Number)integer);
+  } else { // a json.number
+    lua_createtable(L, 1, 0);
+    push_text(L, value->text);
+    lua_rawseti(L, -2, 1);
+    lua_pushvalue(L, NUMBER_MT);
+    lua_setmetatable(L, -2);
+  }
+}
+
+static void push_string(lua_State *L, Decoder *decoder, const JsonValue *string) {
+  if (string->escaped && string->text.size > decoder->scratch_size) {
+    decoder->scratch_size += string->text.size;
+    decoder->scratch = lua_newuserdata(L, decoder->scratch_size);
+    lua_replace(L, SCRATCH);
+  }
+  push_text(L, string->escaped ? json_unescape(string, decoder->scratch) : string->text);
+}
+
+// Pushes the next value, after its key if it has one.
+static inline bool push_next(lua_State *L, Decoder *decoder, JsonValue *container) {
+  JsonValue key, item;
+  if (!json_next(&decoder->reader, container, &key, &item)) return false;
+  if (container->kind == JSON_IS_OBJECT) push_string(L, decoder, &key);
+  push_value(L, decoder, &item);
+  return true;
+}
+
+static void push_array(lua_State *L, Decoder *decoder, JsonValue *array) {
+  int waiting = 0;
+  while (waiting < WAITING_SLOTS && push_next(L, decoder, array)) waiting++;
+  lua_createtable(L, waiting, 0);
+  lua_insert(L, -1 - waiting);
+  for (int i = waiting; i > 0; i--) lua_rawseti(L, -1 - i, i);
+  if (waiting == WAITING_SLOTS)
+    for (int i = waiting + 1; push_next(L, decoder, array); i++) lua_rawseti(L, -2, i);
+  lua_pushvalue(L, ARRAY_MT);
   lua_setmetatable(L, -2);
 }
 
-static void push_integer(lua_State *L, int64_t value) {
-  const int64_t exact = INT64_C(1) << 53;
-  if (LUA_VERSION_NUM > 501 || (value >= -exact && value <= exact)) {
-    lua_pushinteger(L, (lua_Integer)value);
-    return;
+static void push_object(lua_State *L, Decoder *decoder, JsonValue *object) {
+  int waiting = 0;
+  while (waiting < WAITING_SLOTS && push_next(L, decoder, object)) waiting += 2;
+  lua_createtable(L, 0, waiting / 2);
+  for (int left = waiting; left > 0; left -= 2) { // in order, so that a repeated key's last wins
+    lua_pushvalue(L, -1 - left);
+    lua_pushvalue(L, -1 - left);
+    lua_rawset(L, -3);
   }
-  push_digits(L, value);
-  box_digits(L);
+  if (waiting == 0) return;
+  lua_replace(L, -1 - waiting);
+  lua_pop(L, waiting - 1);
+  if (waiting == WAITING_SLOTS)
+    while (push_next(L, decoder, object)) lua_rawset(L, -3);
 }
 
-static void push_double(lua_State *L, json_object *value) {
-  const char *source = json_object_get_userdata(value); // the tokener leaves the text here
-  size_t digits = source ? strspn(source, "-0123456789") : 0;
-  if (digits > 18 && strcmp(source + digits, JSON_WIDE_MARK) == 0) {
-    lua_pushlstring(L, source, digits);
-    box_digits(L);
-  } else {
-    lua_pushnumber(L, json_object_get_double(value));
-  }
-}
-
-static void push_value(lua_State *L, Decoder *decoder, json_object *value, int depth) {
-  luaL_checkstack(L, 4, "JSON nesting");
-  switch (json_object_get_type(value)) {
-  case json_type_null:
+static void push_value(lua_State *L, Decoder *decoder, JsonValue *value) {
+  switch (value->kind) {
+  case JSON_IS_NULL:
     lua_pushlightuserdata(L, NULL);
     break;
-  case json_type_boolean:
-    lua_pushboolean(L, json_object_get_boolean(value));
+  case JSON_IS_FALSE:
+  case JSON_IS_TRUE:
+    lua_pushboolean(L, value->kind == JSON_IS_TRUE);
     break;
-  case json_type_int:
-    push_integer(L, json_object_get_int64(value));
+  case JSON_IS_INTEGER:
+    push_integer(L, value);
     break;
-  case json_type_double:
-    push_double(L, value);
+  case JSON_IS_DECIMAL:
+    lua_pushnumber(L, json_to_double(value));
     break;
-  case json_type_string:
-    lua_pushlstring(L, json_object_get_string(value), (size_t)json_object_get_string_len(value));
+  case JSON_IS_STRING:
+    push_string(L, decoder, value);
     break;
-  case json_type_array: {
-    decoder->too_deep |= depth > JSON_MAX_DEPTH;
-    int length = (int)json_object_array_length(value);
-    lua_createtable(L, length, 0);
-    for (int i = 0; i < length; i++) {
-      push_value(L, decoder, json_object_array_get_idx(value, (size_t)i), depth + 1);
-      lua_rawseti(L, -2, i + 1);
-    }
-    lua_pushvalue(L, ARRAY_MT);
-    lua_setmetatable(L, -2);
-    break;
-  }
-  case json_type_object: {
-    decoder->too_deep |= depth > JSON_MAX_DEPTH;
-    lua_createtable(L, 0, json_object_object_length(value));
-    json_object_iter member;
-    json_object_object_foreachC(value, member) {
-      push_value(L, decoder, member.val, depth + 1);
-      lua_setfield(L, -2, member.key);
-    }
-  }
+  case JSON_IS_ARRAY:
+  case JSON_IS_OBJECT:
+    luaL_checkstack(L, WAITING_SLOTS + WORKING_SLOTS, "JSON nesting");
+    (value->kind == JSON_IS_ARRAY ? push_array : push_object)(L, decoder, value);
   }
 }
 
-static void release(Decoder *decoder) {
-  buffer_free(&decoder->normalized);
-  if (decoder->reader) json_tokener_free(decoder->reader);
-  json_object_put(decoder->tree);
-  *decoder = (Decoder){0};
-}
-
-static int decoder_collect(lua_State *L) {
-  release(check_self(L));
-  return 0;
-}
-
-static const char *push_next(lua_State *L, Decoder *decoder, int depth);
-
-static const char *push_member(lua_State *L, Decoder *decoder, int depth) {
-  if (decoder->rest.size == 0 || decoder->rest.data[0] != '"') return "a key is not a string";
-  const char *problem = push_next(L, decoder, depth);
-  if (!problem) problem = json_expect_mark(&decoder->rest, ':');
-  return problem ? problem : push_next(L, decoder, depth);
-}
-
-static const char *push_large_container(lua_State *L, Decoder *decoder, int depth) {
-  if (depth > JSON_MAX_DEPTH) return TOO_DEEP;
-  luaL_checkstack(L, 4, "JSON nesting");
-  bool is_object = json_skip_mark(&decoder->rest, '{') || !json_skip_mark(&decoder->rest, '[');
-  lua_newtable(L);
-  int length = 0;
-  do {
-    const char *problem = (is_object ? push_member : push_next)(L, decoder, depth + 1);
-    if (problem) return problem;
-    is_object ? lua_rawset(L, -3) : lua_rawseti(L, -2, ++length);
-  } while (json_skip_mark(&decoder->rest, ','));
-  if (!is_object) {
-    lua_pushvalue(L, ARRAY_MT);
-    lua_setmetatable(L, -2);
-  }
-  return json_expect_mark(&decoder->rest, is_object ? '}' : ']');
-}
-
-static const char *push_next(lua_State *L, Decoder *decoder, int depth) {
-  if (json_container_exceeds(decoder->rest, LARGEST_PIECE))
-    return push_large_container(L, decoder, depth);
-  const char *problem = json_read_value(decoder->reader, &decoder->rest, SIZE_MAX, &decoder->tree);
-  if (!problem) push_value(L, decoder, decoder->tree, depth);
-  json_object_put(decoder->tree);
-  decoder->tree = NULL;
-  return decoder->too_deep ? TOO_DEEP : problem;
-}
-
-static const char *push_whole(lua_State *L, Decoder *decoder) {
-  decoder->reader = json_reader_new();
-  if (!decoder->reader) return "not enough memory";
-  decoder->rest = buffer_text(&decoder->normalized);
-  const char *problem = push_next(L, decoder, 1);
-  return problem || decoder->rest.size == 0 ? problem : "text after the value";
+static int push_problem(lua_State *L, const JsonReader *reader) {
+  push_digits(L, reader->at - reader->start + 1);
+  return push_failure(L, lua_pushfstring(L, "%s at byte %s", reader->problem, lua_tostring(L, -1)));
 }
 
 // Returns the value, or nil and the problem.
 static int json_decode(lua_State *L) {
-  Text source = check_text(L, SOURCE);
+  char scratch[1024];
+  Decoder decoder = {json_reader(check_text(L, SOURCE)), scratch, sizeof scratch};
   luaL_checktype(L, ARRAY_MT, LUA_TTABLE);
   luaL_checktype(L, NUMBER_MT, LUA_TTABLE);
-  Decoder *decoder = new_object(L, DECODER, sizeof *decoder);
-  size_t offset;
-  const char *problem = json_normalize(source, &decoder->normalized, &offset);
-  if (problem)
-    problem = lua_pushfstring(L, "%s at byte %d", problem, (int)offset + 1);
-  else
-    problem = push_whole(L, decoder);
-  release(decoder);
-  return problem ? push_failure(L, problem) : 1;
+  lua_settop(L, SCRATCH);
+  JsonValue value;
+  if (json_read(&decoder.reader, &value)) push_value(L, &decoder, &value);
+  return json_finish(&decoder.reader) ? push_problem(L, &decoder.reader) : 1;
 }
 
 // Takes an object's text and a member's name. Returns the text with that member's array or object
 // emptied, and JsonSkim's least and most; or nil and the problem.
 static int json_hollow(lua_State *L) {
   Text source = check_text(L, SOURCE);
-  JsonSkim skim;
-  const char *problem = json_skim(source, check_text(L, 2), &skim);
-  if (problem)
-    return push_failure(L, lua_pushfstring(L, "%s at byte %d", problem, (int)skim.offset + 1));
+  JsonReader reader = json_reader(source);
+  JsonSkim skim = json_skim(&reader, check_text(L, 2));
+  if (reader.problem) return push_problem(L, &reader);
   if (skim.contents.size == 0) {
     lua_pushvalue(L, SOURCE);
   } else {
@@ -188,7 +146,6 @@ static int json_hollow(lua_State *L) {
 }
 
 void open_json_decode(lua_State *L) {
-  define_class(L, DECODER, NULL, decoder_collect);
   lua_pushcfunction(L, json_decode);
   lua_setfield(L, -2, "json_decode");
   lua_pushcfunction(L, json_hollow);

@@ -64,7 +64,7 @@ static bool add_number(lua_State *L, Encoder *encoder) {
 static bool add_digits(lua_State *L, Encoder *encoder, bool is_cdata, const char *problem) {
   Text digits = lua_type(L, -1) == LUA_TSTRING ? check_text(L, -1) : TEXT("");
   if (is_cdata) digits.size = strstr(digits.data, "LL") ? strcspn(digits.data, "UL") : 0;
-  bool valid = json_is_number(digits);
+  bool valid = json_is_numeral(digits);
   if (valid) buffer_add(&encoder->out, digits);
   lua_pop(L, 1);
   return valid || refuse(encoder, problem);
@@ -109,7 +109,6 @@ static bool add_object(lua_State *L, Encoder *encoder, int depth) {
     if (lua_type(L, -2) != LUA_TSTRING)
       return refuse(encoder, "a table is neither a list without holes nor keyed by strings");
     Text key = check_text(L, -2);
-    if (memchr(key.data, '\0', key.size)) return refuse(encoder, "a key holds a zero byte");
     if (!first) buffer_add(&encoder->out, TEXT(","));
     if (!add_string(L, encoder, -2)) return false;
     buffer_add(&encoder->out, TEXT(":"));

@@ -1,36 +1,65 @@
-// Strict reading with json-c, which alone would let NaN, raw control bytes and broken UTF-8 pass,
-// and would clamp integers beyond 64 bits.
+// The JSON grammar (RFC 8259, in valid UTF-8), read one value at a time without allocating.
+//
+//   JsonReader reader = json_reader(text);
+//   JsonValue list, item;
+//   if (json_read(&reader, &list))
+//     while (json_next(&reader, &list, NULL, &item)) json_skip(&reader, &item);
+//   const char *problem = json_finish(&reader);
+//
+// The first problem ends the reading, so a caller checks once, at the end.
 #pragma once
-
-#include <json-c/json.h>
 
 #include "base/buffer.h"
 
 enum { JSON_MAX_DEPTH = 128 };
 
-// Follows an integer too wide for int64, so that json-c keeps it as a double with its own text.
-#define JSON_WIDE_MARK "e0"
+// Jansson, which the specs link beside this, has the plain names.
+typedef enum {
+  JSON_IS_NULL,
+  JSON_IS_FALSE,
+  JSON_IS_TRUE,
+  JSON_IS_INTEGER, // a number with no fraction or exponent, however long
+  JSON_IS_DECIMAL, // any other number
+  JSON_IS_STRING,
+  JSON_IS_ARRAY,
+  JSON_IS_OBJECT,
+} JsonKind;
 
-// Checks each token and copies the text without white space, for json_read_value.
-// Returns NULL, or what is wrong and at which byte.
-const char *json_normalize(Text text, Buffer *out, size_t *offset);
+typedef struct {
+  JsonKind kind;
+  // As written, without quotes or brackets. That of an array or object is empty until its end.
+  Text text;
+  bool escaped; // a string that holds a backslash
+} JsonValue;
 
-// A tokener for json_read_value, or NULL without memory. Free it with json_tokener_free.
-json_tokener *json_reader_new(void);
+typedef struct {
+  const char *start, *at, *end;
+  int depth;
+  size_t spaces;       // bytes of white space passed
+  const char *problem; // found at `at`
+} JsonReader;
 
-// Reads the value that starts a normalized text, and advances past it. JSON null is a NULL value.
-// Returns NULL, or what is wrong. An array or object may take up at most `container_limit` bytes.
-const char *json_read_value(json_tokener *reader, Text *text, size_t container_limit,
-                            json_object **value);
+static inline JsonReader json_reader(Text text) {
+  return (JsonReader){.start = text.data, .at = text.data, .end = text.data + text.size};
+}
 
-// True when a normalized text starts with an array or object of more than `limit` bytes.
-bool json_container_exceeds(Text text, size_t limit);
+static inline bool json_is_container(const JsonValue *value) {
+  return value->kind >= JSON_IS_ARRAY;
+}
 
-// Advances past a bracket, comma or colon, if it is next.
-bool json_skip_mark(Text *text, char mark);
+// Reads the outermost value. An array or object is only opened: pass it to json_next until that
+// returns false, or to json_skip.
+bool json_read(JsonReader *reader, JsonValue *value);
 
-// The same, but says what is wrong if it is not.
-const char *json_expect_mark(Text *text, char mark);
+// Reads the next item of the innermost open container, and an object's key unless `key` is NULL.
+// False at its end, and after a problem.
+bool json_next(JsonReader *reader, JsonValue *container, JsonValue *key, JsonValue *item);
+
+// Passes over the inside of a value that was just read, if it has one.
+void json_skip(JsonReader *reader, JsonValue *value);
+
+// Checks that nothing follows. Returns NULL, or the first problem in the whole text.
+const char *json_finish(JsonReader *reader);
 
 // True when the whole text is one JSON number.
-bool json_is_number(Text text);
+bool json_is_numeral(Text text);

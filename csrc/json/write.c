@@ -5,22 +5,7 @@
 #include <stdlib.h>
 
 #include "base/utf8.h"
-
-#define EACH_BYTE(byte) (UINT64_C(0x0101010101010101) * (byte))
-
-static bool is_plain(unsigned char byte) {
-  return byte >= ' ' && byte < 0x80 && byte != '"' && byte != '\\';
-}
-
-// is_plain for eight bytes at once: any other byte sets or borrows into a high bit.
-static bool all_plain(const char *bytes) {
-  uint64_t word;
-  memcpy(&word, bytes, sizeof word);
-  uint64_t control = word - EACH_BYTE(' ');
-  uint64_t quote = (word ^ EACH_BYTE('"')) - EACH_BYTE(1);
-  uint64_t backslash = (word ^ EACH_BYTE('\\')) - EACH_BYTE(1);
-  return ((word | control | quote | backslash) & EACH_BYTE(0x80)) == 0;
-}
+#include "json/plain.h"
 
 static void add_escape(Buffer *out, unsigned char byte) {
   static const char short_forms[128] = {
@@ -35,8 +20,7 @@ bool json_add_escaped(Buffer *out, Text text) {
   const char *at = text.data, *end = at + text.size, *unwritten = at;
   bool valid = true;
   while (at < end) {
-    while (end - at >= 8 && all_plain(at)) at += 8;
-    while (at < end && is_plain((unsigned char)*at)) at++;
+    if (json_is_plain((unsigned char)*at)) at = json_skip_plain(at, end);
     if (at == end) break;
 
     uint32_t character;
@@ -51,7 +35,7 @@ bool json_add_escaped(Buffer *out, Text text) {
         add_escape(out, (unsigned char)character);
       }
     }
-    at += size;
+    at = size == 2 ? json_skip_alphabetic(at + size, end) : at + size;
   }
   buffer_add(out, (Text){unwritten, (size_t)(end - unwritten)});
   return valid;

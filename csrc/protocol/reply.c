@@ -1,98 +1,74 @@
-// json-c's tree takes ten times the text's size, so the outer object and its arrays are walked
-// here and json-c reads one entry at a time.
 #include "protocol/reply.h"
 
-#include "json/read.h"
-
-enum { MAX_ENTRY_BYTES = 256 << 10 };
+#include "json/value.h"
 
 typedef struct {
-  Text rest;
-  json_tokener *reader;
+  JsonReader reader;
+  Buffer name; // room to unescape one
   CommandSink *sink;
   void *context;
-  bool saw_processes;
 } Walk;
 
-// Empty unless the value is a string.
-static Text string_of(json_object *value) {
-  if (!json_object_is_type(value, json_type_string)) return TEXT("");
-  return (Text){json_object_get_string(value), (size_t)json_object_get_string_len(value)};
+static Desired desired_of(const JsonValue *name) {
+  if (json_is_word(name, TEXT("idle"))) return DESIRED_IDLE;
+  if (json_is_word(name, TEXT("running"))) return DESIRED_RUNNING;
+  return json_is_word(name, TEXT("stopping")) ? DESIRED_STOPPING : DESIRED_UNKNOWN;
 }
 
-static Desired desired_of(Text name) {
-  if (text_equals(name, TEXT("idle"))) return DESIRED_IDLE;
-  if (text_equals(name, TEXT("running"))) return DESIRED_RUNNING;
-  return text_equals(name, TEXT("stopping")) ? DESIRED_STOPPING : DESIRED_UNKNOWN;
+static void offer(Walk *walk, const JsonValue *name, Command command) {
+  if (!name->escaped)
+    walk->sink(walk->context, name->text, command);
+  else if (buffer_reserve(&walk->name, name->text.size))
+    walk->sink(walk->context, json_unescape(name, walk->name.data), command);
 }
 
-static void offer_entry(Walk *walk, json_object *entry) {
-  if (!json_object_is_type(entry, json_type_object)) return;
-  json_object *token = json_object_object_get(entry, "desiredToken");
-  json_object *run_id = json_object_object_get(entry, "runId");
-  if (!json_object_is_type(token, json_type_int)) return;
-  Command command = {
-      .desired = desired_of(string_of(json_object_object_get(entry, "desiredState"))),
-      .token = json_object_get_int64(token),
-  };
-  if (json_object_is_type(run_id, json_type_int))
-    command.run_id = (RunId){json_object_get_int64(run_id), true};
-  walk->sink(walk->context, string_of(json_object_object_get(entry, "name")), command);
+static void read_entry(Walk *walk, JsonValue *entry) {
+  JsonValue name = {0}, desired = {0}, token = {0}, run_id = {0};
+  for (JsonValue key, value; json_next(&walk->reader, entry, &key, &value);) {
+    json_skip(&walk->reader, &value);
+    if (json_is_word(&key, TEXT("name"))) name = value;
+    if (json_is_word(&key, TEXT("desiredState"))) desired = value;
+    if (json_is_word(&key, TEXT("desiredToken"))) token = value;
+    if (json_is_word(&key, TEXT("runId"))) run_id = value;
+  }
+  Command command = {.desired = desired_of(&desired)};
+  command.run_id.known = json_to_integer(&run_id, &command.run_id.value);
+  if (name.kind == JSON_IS_STRING && json_to_integer(&token, &command.token))
+    offer(walk, &name, command);
 }
 
-static const char *read_value(Walk *walk, bool is_entry) {
-  json_object *value;
-  const char *problem = json_read_value(walk->reader, &walk->rest, MAX_ENTRY_BYTES, &value);
-  if (!problem && is_entry) offer_entry(walk, value);
-  json_object_put(value);
-  return problem;
-}
-
-static const char *read_member(Walk *walk) {
-  json_object *key;
-  const char *problem = json_read_value(walk->reader, &walk->rest, MAX_ENTRY_BYTES, &key);
-  if (!problem && !json_object_is_type(key, json_type_string)) problem = "an unexpected character";
-  bool is_processes = text_equals(string_of(key), TEXT("processes"));
-  json_object_put(key);
-  if (!problem) problem = json_expect_mark(&walk->rest, ':');
-  if (problem) return problem;
-  if (!json_skip_mark(&walk->rest, '[')) return read_value(walk, false);
-
-  walk->saw_processes |= is_processes;
-  if (json_skip_mark(&walk->rest, ']')) return NULL;
-  do {
-    problem = read_value(walk, is_processes);
-  } while (!problem && json_skip_mark(&walk->rest, ','));
-  return problem ? problem : json_expect_mark(&walk->rest, ']');
+static void read_entries(Walk *walk, JsonValue *entries) {
+  for (JsonValue entry; json_next(&walk->reader, entries, NULL, &entry);) {
+    if (entry.kind == JSON_IS_OBJECT)
+      read_entry(walk, &entry);
+    else
+      json_skip(&walk->reader, &entry);
+  }
 }
 
 static const char *read_object(Walk *walk) {
-  if (walk->rest.size == 0) return "it is empty";
-  if (!json_skip_mark(&walk->rest, '{')) return "it is not a JSON object";
-  const char *problem = NULL;
-  if (!json_skip_mark(&walk->rest, '}')) {
-    do {
-      problem = read_member(walk);
-    } while (!problem && json_skip_mark(&walk->rest, ','));
-    if (!problem) problem = json_expect_mark(&walk->rest, '}');
+  JsonReader *reader = &walk->reader;
+  JsonValue object;
+  if (!json_read(reader, &object))
+    return reader->start + reader->spaces == reader->end ? "it is empty" : "it is not JSON";
+  if (object.kind != JSON_IS_OBJECT) return "it is not a JSON object";
+  bool saw_processes = false;
+  for (JsonValue key, value; json_next(reader, &object, &key, &value);) {
+    if (value.kind == JSON_IS_ARRAY && json_is_word(&key, TEXT("processes"))) {
+      saw_processes = true;
+      read_entries(walk, &value);
+    } else {
+      json_skip(reader, &value);
+    }
   }
-  if (problem) return problem;
-  if (walk->rest.size > 0) return "text follows the JSON object";
-  return walk->saw_processes ? NULL : "it has no \"processes\" array";
+  if (json_finish(reader)) return reader->problem;
+  if (walk->name.failed) return "not enough memory";
+  return saw_processes ? NULL : "it has no \"processes\" array";
 }
 
 const char *reply_read(Text reply, CommandSink *sink, void *context) {
-  Buffer normalized = {0};
-  size_t offset;
-  const char *problem = json_normalize(reply, &normalized, &offset);
-  if (problem && offset == 0) problem = "it is not JSON";
-  Walk walk = {buffer_text(&normalized), problem ? NULL : json_reader_new(), sink, context, false};
-  if (walk.reader) {
-    problem = read_object(&walk);
-    json_tokener_free(walk.reader);
-  } else if (!problem) {
-    problem = "not enough memory";
-  }
-  buffer_free(&normalized);
+  Walk walk = {.reader = json_reader(reply), .sink = sink, .context = context};
+  const char *problem = read_object(&walk);
+  buffer_free(&walk.name);
   return problem;
 }

@@ -123,7 +123,6 @@ static bool apply_instructions(Exchange *exchange, const Slot **ahead_of_core) {
   Roster *roster = exchange->roster;
   bool all_handled = true;
   for (size_t i = 0; i < roster->count; i++) {
-    // Before 0.18, json-c may leave a member out without a word when memory is short.
     all_handled &= exchange->instructions[i].present;
     if (!exchange->instructions[i].present) continue;
     Slot *slot = &roster->slots[i];

@@ -25,13 +25,16 @@ local function refused(value)
   return value, ""
 end
 
-local function text()
-  local value = take(byte() % 24)
+local function string_of(value)
   encodable = encodable and utf8.len(value) ~= nil
   local escaped = value:gsub("[\0-\127]", function(character)
     return ("\\u%04x"):format(character:byte())
   end)
   return value, '"' .. escaped .. '"'
+end
+
+local function text()
+  return string_of(take(byte() % 24))
 end
 
 local function float()
@@ -61,10 +64,10 @@ end
 local function object(depth)
   local members, parts = {}, {}
   for _ = 1, byte() % 4 do
-    local key, written_key = text()
+    -- Jansson refuses a zero byte in a key.
+    local key, written_key = string_of((take(byte() % 24):gsub("\0", "0")))
     if members[key] == nil then
       local value, written = build(depth)
-      encodable = encodable and not key:find("\0", 1, true)
       members[key], parts[#parts + 1] = value, written_key .. ":" .. written
     end
   end

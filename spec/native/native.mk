@@ -4,7 +4,6 @@ CHECKS = $(BUILD)/spec/native
 objects_in = $(patsubst %.c,$(BUILD)/%.o,$(wildcard $(1)/*.c))
 LINK_PROGRAM = $(CC) -pthread $(INSTRUMENT) $(CFLAGS) $(LDFLAGS)
 
-# Jansson comes first, because json-c has functions of the same names.
 CHECK_LIBS = -ljansson $(SDK_LIBS)
 
 # The model brings its own loop, and takes from the archive only what it needs.

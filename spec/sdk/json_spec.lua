@@ -17,6 +17,8 @@ describe("synapsys.json", function()
       "12",
       "0.1",
       '{"a":[[],{},null,true]}',
+      '{"a\\u0000b":1}',
+      '{"café":"naïve"}',
       '"é€😀\\n\\u0000\\"\\\\"',
       "[9007199254740993,9223372036854775807,-9223372036854775808]",
       "[9223372036854775808,-9223372036854775809,123456789012345678901234567890]",
@@ -58,13 +60,91 @@ describe("synapsys.json", function()
       '"\255"',
       '{"a":',
       "[/**/]",
-      '{"a\\u0000b":1}',
+      '"\\u12g4"',
+      '"\\u12',
+      '"\237\160\128"',
+      "1e",
+      "+1",
+      "[,1]",
+      '{"a" 1}',
+      "\239\187\191{}",
+      "1\0",
       ("["):rep(129) .. "1" .. ("]"):rep(129),
     }) do
       local value, problem = json.decode(text)
       assert.is_nil(value, text)
       assert.is_string(problem)
     end
+  end)
+
+  it("says what is wrong, and where", function()
+    for text, problem in pairs({
+      ["[1, 2,]"] = "an unexpected character at byte 7",
+      ['{"a":'] = "an unexpected end at byte 6",
+      ['["a\\x"]'] = "an invalid escape in a string at byte 4",
+      ["{} x"] = "text after the value at byte 4",
+    }) do
+      assert.same({ nil, problem }, { json.decode(text) })
+    end
+  end)
+
+  it("joins surrogate pairs, and replaces half a pair", function()
+    assert.same(
+      { "😀é€/", "\239\191\189", "\239\191\189A", "\239\191\189😀", ("é\n"):rep(900) },
+      json.decode(
+        [=[["\ud83d\uDE00\u00e9\u20ac\/", "\ude00", "\ud83d\u0041", "\ud83d\ud83d\ude00", "]=]
+          .. ([[\u00e9\n]]):rep(900)
+          .. '"]'
+      )
+    )
+  end)
+
+  it("finds a bad byte at any place in a string, in any alphabet", function()
+    for _, letter in ipairs({ "a", "я", "я ", "日", "😀" }) do
+      for before = 0, 12 do
+        local head, tail = letter:rep(before), letter:rep(9)
+        assert.equal(head .. '"' .. tail, json.decode(json.encode(head .. '"' .. tail)))
+        for _, bad in ipairs({ "\n", "\128", "\208", "\193\129", "\224\160", "\255" }) do
+          assert.is_nil((json.decode('"' .. head .. bad .. tail .. '"')))
+          assert.equal(bad == "\n", json.encode(head .. bad .. tail) ~= nil)
+        end
+      end
+    end
+  end)
+
+  it("rounds every number as the VM does", function()
+    local halfway = "9007199254740993." .. ("0"):rep(900)
+    local texts = { halfway, halfway .. "1", "5e-324", "2e-324", "1.7976931348623157e308", "1e999" }
+    local state = 1
+    local function digits(most)
+      local found = {}
+      state = state * 16807 % 2147483647
+      for index = 1, state % most + 1 do
+        state = state * 16807 % 2147483647
+        found[index] = state % 10
+      end
+      return table.concat(found)
+    end
+    for index = 1, 20000 do
+      local format = index % 2 == 0 and "%d.%se-%d" or "-%d.%sE+%d"
+      texts[#texts + 1] = format:format(tonumber(digits(9)), digits(14), digits(2) % 40)
+    end
+    for _, text in ipairs(texts) do
+      assert(json.decode(text) == tonumber(text), text)
+    end
+    assert.equal(1, json.decode("0." .. ("0"):rep(20000) .. "1e20001"))
+    assert.equal(0, json.decode("1e-" .. ("9"):rep(30)))
+  end)
+
+  it("keeps every item in order, and the last of a repeated key, at any size", function()
+    local numbers, members, expected = {}, { '"first":0' }, { first = 1 }
+    for size = 1, 120 do
+      numbers[size], members[size + 1] = size, ('"k%d":%d'):format(size, size)
+      expected["k" .. size] = size
+      assert.same(numbers, json.decode("[" .. table.concat(numbers, ",") .. "]"))
+      assert.same(expected, json.decode("{" .. table.concat(members, ",") .. ',"first":1}'))
+    end
+    assert.is_table((json.decode(("[" .. ("0,"):rep(51)):rep(128) .. "0" .. ("]"):rep(128))))
   end)
 
   it("reads large containers as it does small ones", function()
