@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "binding/engine_ref.h"
+#include "io/poll.h"
 #include "os/clock.h"
 
 static const char *why_unusable(const EngineRef *ref) {
@@ -94,6 +95,14 @@ static int engine_connect(lua_State *L) {
   return 1;
 }
 
+// For an engine that sends no heartbeats, but whose host watches `pollfd`.
+static int engine_open_method(lua_State *L) {
+  if (!engine_open(usable_engine(L, check_self(L))))
+    return push_system_failure(L, "cannot open the worker's descriptor");
+  lua_pushboolean(L, true);
+  return 1;
+}
+
 // True while the engine is open and has no events, and the given moment has not come. Makes no
 // system call.
 static int engine_is_quiet(lua_State *L) {
@@ -151,7 +160,9 @@ static int engine_next_event(lua_State *L) {
 // Says that no body is executing.
 static int engine_leave(lua_State *L) {
   Engine *engine = ((EngineRef *)check_self(L))->engine;
-  if (engine) atomic_store_explicit(&engine->roster.holder, NO_HOLDER, memory_order_relaxed);
+  if (!is_usable(engine)) return 0;
+  atomic_store_explicit(&engine->roster.holder, NO_HOLDER, memory_order_relaxed);
+  polls_doubt(&engine->waits);
   return 0;
 }
 
@@ -205,14 +216,23 @@ static int engine_collect(lua_State *L) {
 
 void open_engine(lua_State *L) {
   static const luaL_Reg methods[] = {
-      {"connect", engine_connect},    {"await_probe", engine_await_probe},
-      {"problem", engine_problem},    {"next_event", engine_next_event},
-      {"leave", engine_leave},        {"refuse", engine_refuse},
-      {"pollfd", engine_pollfd},      {"relay", engine_relay},
-      {"status", engine_status},      {"state", engine_state},
-      {"compose", engine_compose},    {"receive", engine_receive},
-      {"fail", engine_fail},          {"shut_down", engine_shut_down},
-      {"close", engine_close_method}, {NULL, NULL},
+      {"connect", engine_connect},
+      {"await_probe", engine_await_probe},
+      {"problem", engine_problem},
+      {"next_event", engine_next_event},
+      {"leave", engine_leave},
+      {"refuse", engine_refuse},
+      {"pollfd", engine_pollfd},
+      {"relay", engine_relay},
+      {"status", engine_status},
+      {"state", engine_state},
+      {"compose", engine_compose},
+      {"receive", engine_receive},
+      {"fail", engine_fail},
+      {"shut_down", engine_shut_down},
+      {"close", engine_close_method},
+      {"open", engine_open_method},
+      {NULL, NULL},
   };
   define_class(L, ENGINE_CLASS, methods, engine_collect);
   lua_pushcfunction(L, engine_create);

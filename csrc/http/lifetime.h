@@ -16,6 +16,12 @@ static inline bool is_inherited(unsigned generation) {
 }
 
 // Around a native thread's use of libcurl. exit() tears TLS down under a running thread, so it
-// waits briefly for those inside, and holds back those that arrive later.
+// waits for those inside, and holds back those that arrive later.
 void lifetime_enter(void);
 void lifetime_leave(void);
+
+// Between two pieces of work. Never returns once the process is exiting.
+void lifetime_give_way(void);
+
+// Leaves when the thread has ended, which is after the TLS library has freed its part of it.
+void lifetime_leave_with_thread(void);

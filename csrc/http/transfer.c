@@ -7,7 +7,7 @@
 
 #include "http/lookups.h"
 #include "os/clock.h"
-#include "os/wakeup.h"
+#include "os/descriptor.h"
 
 static size_t receive(char *data, size_t size, size_t count, void *context) {
   Transfer *transfer = context;
@@ -46,8 +46,7 @@ static curl_socket_t open_socket(void *context, curlsocktype purpose,
   in_port_t port; // in the same place for IPv6
   memcpy(&port, (char *)&address->addr + offsetof(struct sockaddr_in, sin_port), sizeof port);
   transfer->attempt.port = ntohs(port);
-  return descriptor_above_stdio(
-      socket(address->family, address->socktype | SOCK_CLOEXEC, address->protocol));
+  return descriptor_socket(address->family, address->socktype, address->protocol, MAY_BLOCK);
 }
 
 // Not every TLS library has the options whose refusal is ignored here.

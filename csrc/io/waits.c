@@ -1,158 +1,106 @@
 #include "io/waits.h"
 
+#include <errno.h>
 #include <stdlib.h>
-
-#include "os/clock.h"
-
-#define FOR_EACH_ACTIVE(wait, waits)                                                               \
-  for (Link *link = (waits)->active.next, *following;                                              \
-       following = link->next, (wait) = LIST_ITEM(link, Wait, link), link != &(waits)->active;     \
-       link = following)
-
-Wait *wait_new(int id, bool is_request) {
-  Wait *wait = calloc(1, sizeof *wait + (is_request ? sizeof(Request) : 0));
-  if (!wait) return NULL;
-  *wait = (Wait){.references = 1, .id = id, .descriptor = -1, .deadline = NEVER};
-  if (is_request) wait->request = (Request *)(wait + 1);
-  return wait;
-}
 
 void wait_release(Wait *wait) {
   if (atomic_fetch_sub(&wait->references, 1) > 1) return;
-  if (wait->request) {
-    transfer_close(&wait->request->transfer);
-    buffer_free(&wait->request->transfer.reply);
-    buffer_free(&wait->request->headers);
-  }
+  if (wait->kind->destroy) wait->kind->destroy(wait);
   free(wait);
 }
 
-void waits_init(Waits *waits, Loop *loop, Roster *roster) {
-  *waits = (Waits){.loop = loop, .roster = roster};
-  list_init(&waits->submitted);
-  list_init(&waits->active);
+// Leaves the caller the reference that was held while the wait was under way.
+static void stop(Wait *wait) {
+  wait->under_way = false;
+  list_remove(&wait->link);
+  wait->kind->stop(wait);
 }
 
-static void release_all(List *list) {
-  for (Link *link; (link = list_shift(list));) wait_release(LIST_ITEM(link, Wait, link));
+void wait_finish(Wait *wait) {
+  stop(wait);
+  wait->waits->methods->report(wait->waits->owner, wait);
+}
+
+// Each posting of the job holds a reference.
+static void begin_or_cancel(Job *job) {
+  Wait *wait = OWNER_OF(job, Wait, job);
+  bool wanted = !atomic_load(&wait->cancelled) && !atomic_load(&wait->waits->reactor.stopping);
+  if (wanted && !wait->begun) {
+    wait->begun = wait->under_way = true;
+    list_append(&wait->waits->under_way, &wait->link);
+    wait->kind->begin(wait);
+    return;
+  }
+  if (wait->under_way) {
+    stop(wait);
+    atomic_fetch_sub(&wait->references, 1);
+  }
+  wait_release(wait);
+}
+
+static void post(Wait *wait) {
+  atomic_fetch_add(&wait->references, 1);
+  if (!reactor_post(&wait->waits->reactor, &wait->job)) atomic_fetch_sub(&wait->references, 1);
+}
+
+Wait *wait_new(const WaitKind *kind, int id) {
+  Wait *wait = calloc(1, kind->size);
+  if (wait) *wait = (Wait){.kind = kind, .id = id, .references = 1, .job.run = begin_or_cancel};
+  return wait;
+}
+
+void wait_cancel(Wait *wait) {
+  atomic_store(&wait->cancelled, true);
+  if (wait->waits->reactor.started) post(wait);
+}
+
+void waits_init(Waits *waits, const WaitsOwner *methods, void *owner) {
+  *waits = (Waits){.methods = methods, .owner = owner};
+  reactor_init(&waits->reactor);
+  list_init(&waits->under_way);
+  sender_init(&waits->requests.sender, &waits->reactor);
+  list_init(&waits->requests.queue);
+  list_init(&waits->polls.unchecked);
+  list_init(&waits->polls.checked);
+}
+
+static void wind_up(void *owner) {
+  Waits *waits = owner;
+  for (Link *link; (link = list_shift(&waits->under_way));) {
+    Wait *wait = LIST_ITEM(link, Wait, link);
+    stop(wait);
+    wait_release(wait);
+  }
+  sender_close(&waits->requests.sender);
+}
+
+static void release(void *owner) {
+  Waits *waits = owner;
+  waits->methods->release(waits->owner);
+}
+
+bool waits_start(Waits *waits) {
+  static const ReactorOwner methods = {NULL, wind_up, release};
+  if (waits->reactor.started) return true;
+  errno = ECANCELED;
+  if (atomic_load(&waits->reactor.stopping) || !reactor_open(&waits->reactor)) return false;
+  waits->methods->retain(waits->owner);
+  if (reactor_start(&waits->reactor, &methods, waits)) return true;
+  release(waits);
+  return false;
+}
+
+bool waits_submit(Waits *waits, Wait *wait) {
+  if (!waits_start(waits)) return false;
+  wait->waits = waits;
+  post(wait);
+  return true;
+}
+
+void waits_close(Waits *waits) {
+  reactor_stop(&waits->reactor);
 }
 
 void waits_free(Waits *waits) {
-  release_all(&waits->submitted);
-  release_all(&waits->roster->finished_waits);
-  buffer_free(&waits->curl_descriptors);
-  buffer_free(&waits->poll_descriptors);
-}
-
-void waits_submit(Waits *waits, Wait *wait) {
-  atomic_fetch_add(&wait->references, 1);
-  wait->waits = waits;
-  roster_lock(waits->roster);
-  bool first = list_is_empty(&waits->submitted);
-  list_append(&waits->submitted, &wait->link);
-  roster_unlock(waits->roster);
-  if (first) loop_wake(waits->loop);
-}
-
-void waits_cancel(Waits *waits, Wait *wait) {
-  atomic_store(&wait->cancelled, true);
-  loop_wake(waits->loop);
-}
-
-static void finish(Wait *wait) {
-  Roster *roster = wait->waits->roster;
-  list_remove(&wait->link);
-  roster_lock(roster);
-  list_append(&roster->finished_waits, &wait->link);
-  roster_alert_lua(roster);
-  roster_unlock(roster);
-}
-
-static void discard_all(Waits *waits, List *list) {
-  for (Link *link; (link = list_shift(list));) {
-    Wait *wait = LIST_ITEM(link, Wait, link);
-    if (wait->request) {
-      loop_abort(waits->loop, &wait->request->transfer);
-      transfer_close(&wait->request->transfer);
-    }
-    wait_release(wait);
-  }
-}
-
-static void on_request_done(Transfer *transfer) {
-  Wait *wait = transfer->owner;
-  // To a body any status is an answer, so only a broken exchange is a failure.
-  if (transfer->code != CURLE_OK) {
-    transfer->status = 0;
-    transfer_succeeded(transfer, &wait->request->failure);
-  }
-  transfer_close(transfer);
-  finish(wait);
-}
-
-static void activate_submitted(Waits *waits) {
-  for (;;) {
-    roster_lock(waits->roster);
-    Link *link = list_shift(&waits->submitted);
-    roster_unlock(waits->roster);
-    if (!link) return;
-    list_append(&waits->active, link);
-    Wait *wait = LIST_ITEM(link, Wait, link);
-    if (!wait->request || atomic_load(&wait->cancelled)) continue;
-    wait->request->transfer.done = on_request_done;
-    wait->request->transfer.owner = wait;
-    loop_send(waits->loop, &wait->request->transfer);
-  }
-}
-
-// Lists the descriptors both for libcurl, after its own first entry, and for poll.
-static void watch(Waits *waits, const Wait *wait) {
-  short events = wait->events == POLLIN ? CURL_WAIT_POLLIN : CURL_WAIT_POLLOUT;
-  struct curl_waitfd for_curl = {wait->descriptor, events, 0};
-  struct pollfd for_poll = {wait->descriptor, wait->events, 0};
-  if (waits->curl_descriptors.size == 0)
-    buffer_add(&waits->curl_descriptors, (Text){(char *)&for_curl, sizeof for_curl});
-  buffer_add(&waits->curl_descriptors, (Text){(char *)&for_curl, sizeof for_curl});
-  buffer_add(&waits->poll_descriptors, (Text){(char *)&for_poll, sizeof for_poll});
-}
-
-// libcurl does not say when a descriptor has been closed, so poll is asked again.
-static void finish_ready(Waits *waits, unsigned count) {
-  struct pollfd *descriptor = (struct pollfd *)waits->poll_descriptors.data;
-  if (poll(descriptor, count, 0) <= 0) return;
-  Wait *wait;
-  FOR_EACH_ACTIVE(wait, waits) {
-    if (wait->descriptor >= 0 && (descriptor++)->revents) finish(wait);
-  }
-}
-
-void waits_turn(Waits *waits, double deadline) {
-  activate_submitted(waits);
-  buffer_reset(&waits->curl_descriptors, SIZE_MAX);
-  buffer_reset(&waits->poll_descriptors, SIZE_MAX);
-  List cancelled;
-  list_init(&cancelled);
-  Wait *wait;
-  FOR_EACH_ACTIVE(wait, waits) {
-    if (atomic_load(&wait->cancelled)) {
-      list_remove(&wait->link);
-      list_append(&cancelled, &wait->link);
-    } else if (wait->deadline != NEVER && wait->deadline <= clock_now()) {
-      finish(wait);
-    } else {
-      deadline = fmin(deadline, wait->deadline);
-      if (wait->descriptor >= 0) watch(waits, wait);
-    }
-  }
-  discard_all(waits, &cancelled);
-
-  bool listed = !waits->curl_descriptors.failed && !waits->poll_descriptors.failed;
-  unsigned count = listed ? (unsigned)(waits->poll_descriptors.size / sizeof(struct pollfd)) : 0;
-  struct curl_waitfd alone, *descriptors = count ? (void *)waits->curl_descriptors.data : &alone;
-  loop_wait(waits->loop, listed ? deadline : clock_now() + 0.01, descriptors, count + 1);
-  if (count > 0) finish_ready(waits, count);
-}
-
-void waits_abort(Waits *waits) {
-  discard_all(waits, &waits->active);
+  reactor_free(&waits->reactor);
 }

@@ -1,52 +1,85 @@
-// What the native thread waits for on Lua's behalf: a descriptor, a moment or an HTTP request.
-// So every host needs to watch only the worker's one descriptor.
+// The I/O thread, and what it waits for on Lua's behalf: a descriptor, a moment, an HTTP request or
+// a child. So every host needs to watch only the worker's one descriptor. The thread starts with
+// the first wait.
 #pragma once
 
-#include <poll.h>
+#include "io/reactor.h"
+#include "io/sender.h"
 
-#include "http/loop.h"
-#include "worker/roster.h"
-
+typedef struct Wait Wait;
 typedef struct Waits Waits;
 
+// Each kind of wait is a structure whose first member is a Wait.
 typedef struct {
-  Transfer transfer;
-  Buffer headers; // the final reply's, as they came
-  Failure failure;
-} Request;
+  size_t size;
+  void (*begin)(Wait *wait);   // on the I/O thread; leads to wait_finish, at once or later
+  void (*stop)(Wait *wait);    // there, once, when a wait that began finishes or is cancelled
+  void (*destroy)(Wait *wait); // optional: frees what it holds, on either thread, begun or not
+} WaitKind;
 
-typedef struct {
+struct Wait {
+  const WaitKind *kind;
+  Waits *waits;
+  int id;
   atomic_int references;
   atomic_bool cancelled;
-  int id;
-  Waits *waits;
-  Link link; // submitted, then active, then among the roster's finished waits
-
-  Request *request; // or NULL, and then it ends at whichever of these comes first:
-  int descriptor;   // or -1
-  short events;
-  double deadline;
-} Wait;
-
-struct Waits {
-  Loop *loop;
-  Roster *roster;
-  List submitted; // under the roster's lock
-  List active;    // the rest is the native thread's
-  Buffer curl_descriptors, poll_descriptors;
+  bool begun, under_way; // the I/O thread's
+  Job job;
+  Link link; // among those under way, and then the owner's to use
 };
 
-// NULL without memory. The caller holds the one reference.
-Wait *wait_new(int id, bool is_request);
+typedef struct {
+  void (*report)(void *owner, Wait *wait); // a wait has finished; one reference comes with it
+  void (*retain)(void *owner);             // the thread holds a reference to the owner
+  void (*release)(void *owner);
+} WaitsOwner;
+
+// What the requests share.
+typedef struct {
+  Sender sender;
+  size_t sending, most_sending;
+  List queue; // those that wait their turn
+  Timer turn, idle;
+} Requests;
+
+// What the waits for descriptors share.
+typedef struct {
+  List unchecked, checked; // by the search for descriptors that have been closed
+  Timer search;
+  Job doubt;
+  atomic_bool trusted; // there are some, and no Lua has run since the last search began
+} Polls;
+
+struct Waits {
+  const WaitsOwner *methods;
+  void *owner;
+  Reactor reactor;
+  List under_way;
+  Requests requests;
+  Polls polls;
+};
+
+// Zeroed, or NULL without memory. The caller holds the one reference.
+Wait *wait_new(const WaitKind *kind, int id);
 void wait_release(Wait *wait);
 
-void waits_init(Waits *waits, Loop *loop, Roster *roster);
+// From the I/O thread. Stops the wait and reports it to Lua, after which it must not be touched.
+void wait_finish(Wait *wait);
+
+// From the host's thread, as is the rest.
+void waits_init(Waits *waits, const WaitsOwner *methods, void *owner);
+
+// Makes sure that the thread runs, for work that is posted to its reactor. Sets errno if it fails.
+bool waits_start(Waits *waits);
+
+// Sets errno if it fails.
+bool waits_submit(Waits *waits, Wait *wait);
+
+// A cancelled wait may still be reported, if it had just finished.
+void wait_cancel(Wait *wait);
+
+// Stops every wait, and ends the thread for good.
+void waits_close(Waits *waits);
+
+// When the last reference to the owner goes.
 void waits_free(Waits *waits);
-
-// From the host's thread. A cancelled wait may still be reported, if it had just ended.
-void waits_submit(Waits *waits, Wait *wait);
-void waits_cancel(Waits *waits, Wait *wait);
-
-// From the native thread: loop_wait, with every wait taken care of.
-void waits_turn(Waits *waits, double deadline);
-void waits_abort(Waits *waits);

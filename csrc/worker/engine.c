@@ -7,14 +7,31 @@
 #include "os/clock.h"
 #include "os/signals.h"
 
+static void report_wait(void *owner, Wait *wait) {
+  Roster *roster = &((Engine *)owner)->roster;
+  roster_lock(roster);
+  list_append(&roster->finished_waits, &wait->link);
+  roster_alert_lua(roster);
+  roster_unlock(roster);
+}
+
+static void retain(void *owner) {
+  engine_retain(owner);
+}
+
+static void release(void *owner) {
+  engine_release(owner);
+}
+
 Engine *engine_new(size_t process_count, size_t max_log_bytes) {
+  static const WaitsOwner waits_methods = {report_wait, retain, release};
   Engine *engine = calloc(1, sizeof *engine);
   if (!engine) return NULL;
   engine->references = 1;
   engine->generation = atomic_load(&fork_generation);
   bool ready = roster_init(&engine->roster, process_count, max_log_bytes);
   loop_init(&engine->loop);
-  waits_init(&engine->waits, &engine->loop, &engine->roster);
+  waits_init(&engine->waits, &waits_methods, engine);
   engine->heartbeat.loop = &engine->loop;
   engine->heartbeat.exchange = &engine->exchange;
   engine->watchdog.roster = &engine->roster;
@@ -32,6 +49,8 @@ void engine_release(Engine *engine) {
   if (atomic_fetch_sub(&engine->references, 1) > 1) return;
   heartbeat_close(&engine->heartbeat);
   buffer_free(&engine->heartbeat.probe.reply);
+  for (Link *link; (link = list_shift(&engine->roster.finished_waits));)
+    wait_release(LIST_ITEM(link, Wait, link));
   waits_free(&engine->waits);
   exchange_free(&engine->exchange);
   roster_free(&engine->roster);
@@ -43,23 +62,24 @@ static void turn(void *owner) {
   Engine *engine = owner;
   double now = clock_now();
   double watchdog_due = watchdog_advance(&engine->watchdog, now);
-  waits_turn(&engine->waits, fmin(watchdog_due, heartbeat_advance(&engine->heartbeat, now)));
+  struct curl_waitfd descriptor;
+  loop_wait(&engine->loop, fmin(watchdog_due, heartbeat_advance(&engine->heartbeat, now)),
+            &descriptor, 1);
 }
 
 static void wind_up(void *owner) {
   Engine *engine = owner;
   heartbeat_give_up(&engine->heartbeat);
   heartbeat_close(&engine->heartbeat);
-  waits_abort(&engine->waits);
 }
 
-static void release(void *owner) {
-  engine_release(owner);
+bool engine_open(Engine *engine) {
+  return engine->roster.to_lua.listener >= 0 || wakeup_open(&engine->roster.to_lua);
 }
 
 bool engine_start(Engine *engine, bool listen_for_signals) {
   static const LoopOwner methods = {turn, wind_up, release};
-  if (!wakeup_open(&engine->roster.to_lua) || !loop_open(&engine->loop)) return false;
+  if (!engine_open(engine) || !loop_open(&engine->loop)) return false;
   engine->roster.to_thread = engine->loop.wakeup.ringer;
   engine->watchdog.signals_seen = signals_received();
   engine->watchdog.watches_signals = listen_for_signals;
@@ -81,5 +101,6 @@ void engine_close(Engine *engine) {
   engine->roster.to_thread = -1;
   wakeup_close(&engine->roster.to_lua);
   roster_unlock(&engine->roster);
+  waits_close(&engine->waits);
   loop_stop(&engine->loop);
 }

@@ -1,4 +1,4 @@
---- What the native thread is waiting for on Lua's behalf.
+--- What the I/O thread is waiting for on Lua's behalf.
 local native = require("synapsys.native")
 local request = require("synapsys.runtime.request")
 
@@ -7,6 +7,7 @@ local request = require("synapsys.runtime.request")
 ---@field handle? any
 ---@field over? boolean
 ---@field on_over? fun()
+---@field result? any
 ---@field response? synapsys.Response
 ---@field problem? string
 
@@ -27,8 +28,8 @@ function Waits.new(engine)
   return setmetatable({ engine = engine, pending = {}, last_id = 0, closed = false }, Waits)
 end
 
----@private
----@param submit function
+--- Begins a wait of any kind.
+---@param submit function native: takes the engine, an id and the further arguments
 ---@return synapsys.Wait
 function Waits:add(submit, ...)
   if self.closed then
@@ -47,7 +48,7 @@ end
 ---@param mode "r"|"w"
 ---@return synapsys.Wait
 function Waits:watch(descriptor, mode)
-  return self:add(native.watch, descriptor, mode, math.huge)
+  return self:add(native.watch, descriptor, mode)
 end
 
 ---@param spec table from request.prepare
@@ -61,7 +62,7 @@ end
 ---@param callback fun()
 ---@return synapsys.Wait
 function Waits:after(seconds, callback)
-  local wait = self:add(native.watch, -1, "r", native.now() + seconds)
+  local wait = self:add(native.delay, native.now() + seconds)
   wait.on_over = callback
   return wait
 end
@@ -89,9 +90,9 @@ end
 function Waits:on_over(id)
   local wait = self.pending[id]
   if wait then
-    local status, detail, body = wait.handle:result()
-    wait.response = status and request.response(status, detail, body)
-    wait.problem = not status and detail or nil
+    local result, detail, body = wait.handle:result()
+    wait.result, wait.problem = result, not result and detail or nil
+    wait.response = body and request.response(result, detail, body)
     self:conclude(wait)
   end
 end
