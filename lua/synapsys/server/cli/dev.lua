@@ -6,7 +6,9 @@ local native = require("synapsys.server.native")
 
 local CHECK_EVERY = 0.05
 local SIGTERM = 15
-local NODE_OPTIONS = { sqlite = ":memory:", retention = { max_messages = 1000 } }
+-- The ledger keeps what the console shows, so the node need only remember enough to spot a retry.
+local RETENTION = { max_messages = 1000, max_age = "30s", identities = "30s" }
+local NODE_OPTIONS = { sqlite = ":memory:", retention = RETENTION }
 
 ---@param core synapsys.server.Core
 ---@param script? string

@@ -1,22 +1,20 @@
---- The console's files, and the views that it polls. Run ids are strings here, for JavaScript.
-local beat = require("synapsys.server.core.beat")
+--- The console's files, and the views that it and the terminal commands poll. They only pass on
+--- what the ledger has decided. Run ids are strings here, for JavaScript.
 local json = require("synapsys.json")
 local native = require("synapsys.native")
+local output = require("synapsys.server.console.output")
 local router = require("synapsys.server.router")
+local terminal = require("synapsys.server.terminal")
 
 local ASSET_FOLDER = debug.getinfo(1, "S").source:match("^@(.*)routes%.lua$") .. "assets/"
-local ASSETS =
-  { "console.css", "icon.svg", "main.js", "common.js", "log.js", "processes.js", "runs.js" }
+local ASSETS = "console.css output.css icon.svg clipboard.js common.js log.js main.js output.js "
+  .. "place.js processes.js runs.js search.js"
 local CONTENT_TYPES = {
   html = "text/html; charset=utf-8",
   css = "text/css",
   js = "text/javascript",
   svg = "image/svg+xml",
 }
-
-local LARGEST_WINDOW = 1000
--- Core's own status has no grace, and would flicker between beats.
-local MISSED_BEATS, GRACE_SECONDS = 2, 2
 
 ---@param path string
 ---@param name string
@@ -34,101 +32,130 @@ local function asset_route(path, name)
   }
 end
 
----@param worker synapsys.server.Worker
-local function worker_view(worker)
-  local silence = (native.wall_ms() - worker.touched) / 1000
-  local connected = silence <= beat.magnitude(worker.interval) * MISSED_BEATS + GRACE_SECONDS
-  return { id = worker.id, name = worker.name, host = worker.host, connected = connected }
+---@param text? string
+---@return synapsys.server.Span[]?
+local function styled(text)
+  return text and json.array((terminal.spans(text)))
 end
 
 ---@param process synapsys.server.Process
 local function process_view(process)
-  local run = process.runs[#process.runs]
+  local run, state, can_start, can_stop = process.runs[#process.runs], process:status()
   return {
     id = process.id,
     worker = process.worker.id,
     name = process.name,
     type = process.type,
-    state = process.state,
-    desired = process.desired,
-    percent = run and not run.ended and run.progress and run.progress.percent or nil,
+    state = state,
+    canStart = can_start,
+    canStop = can_stop,
+    percent = state == "running" and run and run.progress and run.progress.percent or nil,
   }
+end
+
+---@param a table
+---@param b table
+---@return boolean
+local function differ(a, b)
+  return a.state ~= b.state
+    or a.percent ~= b.percent
+    or a.type ~= b.type
+    or a.canStart ~= b.canStart
+    or a.canStop ~= b.canStop
 end
 
 ---@param run synapsys.server.Run
 local function run_summary(run)
-  local elapsed = run.began and (run.ended or native.wall_ms()) - run.began
-  return { id = run.id, state = run.state, asked = run.asked, elapsed = elapsed }
+  local view = run:status() --[[@as table]]
+  view.id, view.asked = run.id, run.asked
+  return view
 end
 
 ---@param run synapsys.server.Run
 local function show_run(run)
-  local view = run_summary(run)
-  view.progress, view.outcome = run.progress, run.outcome
-  view.lines, view.dropped = #run.log.order, run.log.dropped
+  local view, progress, outcome = run_summary(run), run.progress, run.outcome
+  view.progress = progress
+    and {
+      percent = progress.percent,
+      done = progress.done,
+      total = progress.total,
+      message = styled(progress.message),
+    }
+  view.result = outcome and outcome.kind == "result" and outcome.text or nil
+  if view.state == "failed" then
+    local failure = run:failure()
+    view.error = failure.text
+      and { code = failure.code, text = styled(failure.text), traceback = styled(failure.traceback) }
+  end
+  view.output = {
+    first = run.log.dropped,
+    count = #run.log.order,
+    undelivered = run.undelivered,
+    notices = run.notices,
+  }
   return router.json(view)
 end
 
----@param run synapsys.server.Run
----@param request synapsys.server.Request
-local function show_lines(run, request)
-  local skip, count = router.count(request, "skip", 0), router.count(request, "count", 100)
-  if not skip or not count or count > LARGEST_WINDOW or skip > 2 ^ 31 then
-    return router.text(
-      400,
-      ("skip must be a position, and count at most %d"):format(LARGEST_WINDOW)
-    )
+--- Lists the workers, and the processes that look different than at the caller's version.
+---@param ledger synapsys.server.Ledger
+---@return synapsys.server.Action
+local function state_action(ledger)
+  local epoch, version, last_seen = native.random_id(), 0, {}
+  return function(request)
+    local since = request.query.epoch == epoch and router.count(request, "since", 0) or 0
+    local workers, processes = json.array(), json.array()
+    ledger:check_workers()
+    version = version + 1
+    for id, worker in ipairs(ledger.workers) do
+      workers[id] = { id = id, name = worker.name, host = worker.host, online = worker.online }
+    end
+    for id, process in ipairs(ledger.processes) do
+      local view, seen = process_view(process), last_seen[id]
+      if not seen or differ(view, seen.view) then
+        seen = { view = view, version = version }
+        last_seen[id] = seen
+      end
+      processes[#processes + 1] = seen.version > since and view or nil
+    end
+    local state = { epoch = epoch, version = version, workers = workers, processes = processes }
+    return router.json(state)
   end
-  return router.json({ lines = json.array(run.log:read(skip + 1, count)) })
 end
 
----@param run synapsys.server.Run
-local function download_log(run)
-  local pages = {}
-  for first = 1, #run.log.order, LARGEST_WINDOW do
-    local texts = {}
-    for index, line in ipairs(run.log:read(first, LARGEST_WINDOW)) do
-      texts[index] = ("%s %s "):format(line.timestamp, line.source) .. line.message
-    end
-    pages[#pages + 1] = table.concat(texts, "\n")
+---@param process synapsys.server.Process
+local function list_runs(process)
+  local runs = json.array()
+  for index, run in ipairs(process.runs) do
+    runs[#process.runs + 1 - index] = run_summary(run)
   end
-  return router.text(200, table.concat(pages, "\n"))
+  return router.json({ runs = runs })
 end
 
 ---@param ledger synapsys.server.Ledger
 ---@return synapsys.server.Route[]
 return function(ledger)
-  local epoch = native.random_id()
-
-  -- Lists only the processes that changed since the version that the page has.
-  local function show_state(request)
-    local since = request.query.epoch == epoch and router.count(request, "since", 0) or 0
-    local workers, processes, gone = json.array(), json.array(), json.array()
-    for id, worker in ipairs(ledger.workers) do
-      workers[id] = worker_view(worker)
+  --- Unlike Core's own route, it refuses a start that would begin no run, and names the new one.
+  ---@param process synapsys.server.Process
+  local function start(process)
+    local state, can_start = process:status()
+    if not can_start then
+      local why = state == "offline" and "offline"
+        or state == "stopping" and "still stopping"
+        or "already " .. state
+      return router.text(409, ("%s is %s"):format(process.name, why))
     end
-    for id, process in ipairs(ledger.processes) do
-      if process.version > since then
-        processes[#processes + 1] = process_view(process)
-      end
-      if process.beat ~= process.worker.beats then
-        gone[#gone + 1] = id
-      end
-    end
-    local state = { workers = workers, processes = processes, gone = gone }
-    state.epoch, state.version = epoch, ledger.version
-    return router.json(state)
+    return router.json({ run = ledger:start(process) })
   end
 
-  local function list_runs(_, id)
-    local process, runs = ledger.processes[tonumber(id)], json.array()
-    if not process then
-      return router.text(404, "no such process")
+  local function of_process(action)
+    return function(_, id)
+      local process = ledger.processes[tonumber(id)]
+      if not process then
+        return router.text(404, "no such process")
+      end
+      ledger:check_workers()
+      return action(process)
     end
-    for index, run in ipairs(process.runs) do
-      runs[#process.runs + 1 - index] = run_summary(run)
-    end
-    return router.json({ runs = runs })
   end
 
   local function of_run(action)
@@ -136,19 +163,22 @@ return function(ledger)
       if not ledger.runs[id] then
         return router.text(404, "no such run")
       end
+      ledger:check_workers()
       return action(ledger.runs[id], request)
     end
   end
 
   local routes = {
-    { "GET", "/console/state", show_state },
-    { "GET", "/console/processes/{id}/runs", list_runs },
+    { "GET", "/console/state", state_action(ledger) },
+    { "GET", "/console/processes/{id}/runs", of_process(list_runs) },
+    { "POST", "/console/processes/{id}/start", of_process(start) },
     { "GET", "/console/runs/{id}", of_run(show_run) },
-    { "GET", "/console/runs/{id}/lines", of_run(show_lines) },
-    { "GET", "/console/runs/{id}/log.txt", of_run(download_log) },
+    { "GET", "/console/runs/{id}/lines", of_run(output.window) },
+    { "GET", "/console/runs/{id}/matches", of_run(output.matches) },
+    { "GET", "/console/runs/{id}/log.txt", of_run(output.text) },
     asset_route("/", "index.html"),
   }
-  for _, name in ipairs(ASSETS) do
+  for name in ASSETS:gmatch("%S+") do
     routes[#routes + 1] = asset_route("/console/" .. name, name)
   end
   return routes

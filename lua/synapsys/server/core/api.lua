@@ -1,5 +1,5 @@
 --- Core's own HTTP routes, for workers and for operators.
-local beat = require("synapsys.server.core.beat")
+local beat = require("synapsys.server.ledger.beat")
 local json = require("synapsys.json")
 local native = require("synapsys.native")
 local router = require("synapsys.server.router")

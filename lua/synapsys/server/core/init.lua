@@ -1,11 +1,11 @@
 --- A Synapsys Core for development and specs: in memory, on loopback, stepped by its caller.
-local Ledger = require("synapsys.server.core.ledger")
+local Ledger = require("synapsys.server.ledger")
 local api = require("synapsys.server.core.api")
 local console_routes = require("synapsys.server.console.routes")
 local guard = require("synapsys.server.guard")
 local http = require("synapsys.server.http")
 local native = require("synapsys.native")
-local returns = require("synapsys.server.console.returns")
+local returns = require("synapsys.server.core.returns")
 local router = require("synapsys.server.router")
 
 local core = {}

@@ -1,11 +1,14 @@
 --- Everything that the local Core remembers: workers, their processes, runs and lines.
-local Process = require("synapsys.server.core.process")
-local beat = require("synapsys.server.core.beat")
+local Process = require("synapsys.server.ledger.process")
+local Run = require("synapsys.server.ledger.run")
+local beat = require("synapsys.server.ledger.beat")
 local json = require("synapsys.json")
-local logs = require("synapsys.server.core.logs")
+local logs = require("synapsys.server.ledger.logs")
 local native = require("synapsys.native")
 
 local MOST_RECORDS = 100000
+-- Core's own status has no grace, and would flicker between beats.
+local MISSED_BEATS, GRACE_SECONDS = 2.0, 2
 
 ---@class synapsys.server.Worker
 ---@field id integer
@@ -15,13 +18,13 @@ local MOST_RECORDS = 100000
 ---@field interval synapsys.server.Int64 seconds
 ---@field touched integer milliseconds since the epoch
 ---@field beats integer
+---@field online boolean as of the last `check_workers`
 ---@field processes table<string, synapsys.server.Process>
 
 ---@class synapsys.server.Ledger
 ---@field workers synapsys.server.Worker[] by id
 ---@field processes synapsys.server.Process[] by id
 ---@field runs table<string, synapsys.server.Run> by id
----@field version integer grows with each change to a process
 ---@field private named table<string, synapsys.server.Worker>
 ---@field private store synapsys.server.LogStore
 ---@field private runs_kept integer
@@ -37,20 +40,12 @@ function Ledger.new(limits)
     workers = {},
     processes = {},
     runs = {},
-    version = 0,
     named = {},
     store = logs.new_store(limits.log_bytes),
     runs_kept = limits.runs_kept,
     last_ms = 0,
     last_ns = 0,
   }, Ledger)
-end
-
---- Notes that operators have something new to see.
----@param process synapsys.server.Process
-function Ledger:changed(process)
-  self.version = self.version + 1
-  process.version = self.version
 end
 
 --- The time in nanoseconds, never the same twice. Kept in two parts, as LuaJIT cannot hold it.
@@ -73,7 +68,7 @@ end
 ---@return string run_id
 function Ledger:start(process)
   local now = native.wall_ms()
-  local run = { id = self:next_run_id(now), process = process, log = logs.new_log(), asked = now }
+  local run = Run.new(self:next_run_id(now), process, now)
   self.runs[run.id] = run
   process:start(run)
   if #process.runs > self.runs_kept then
@@ -81,14 +76,13 @@ function Ledger:start(process)
     self.runs[oldest.id] = nil
     self.store:forget(oldest.log)
   end
-  self:changed(process)
   return run.id
 end
 
+--- Asks for the end of whatever is under way, and withdraws a start that is not yet delivered.
 ---@param process synapsys.server.Process
 function Ledger:stop(process)
   process:stop()
-  self:changed(process)
 end
 
 ---@private
@@ -103,6 +97,29 @@ function Ledger:has_room(heartbeat)
   return records <= MOST_RECORDS
 end
 
+---@param worker synapsys.server.Worker
+local function see_off(worker)
+  for _, process in pairs(worker.processes) do
+    if process.runs[1] then
+      process.runs[#process.runs]:worker_left()
+    end
+  end
+end
+
+--- A worker's tokens only ever rise, until it restarts.
+---@param worker synapsys.server.Worker
+---@param heartbeat synapsys.server.Beat
+---@return boolean
+local function has_restarted(worker, heartbeat)
+  for _, report in ipairs(heartbeat.processes) do
+    local process = worker.processes[report.name]
+    if process and beat.magnitude(report.ackToken) < beat.magnitude(process.ack) then
+      return true
+    end
+  end
+  return false
+end
+
 ---@private
 ---@param heartbeat synapsys.server.Beat
 ---@return synapsys.server.Worker
@@ -110,11 +127,44 @@ function Ledger:touch_worker(heartbeat)
   local name = heartbeat.workerName
   local worker = self.named[name]
     or { id = #self.workers + 1, name = name, beats = 0, processes = {} }
+  if has_restarted(worker, heartbeat) then
+    see_off(worker)
+  end
   self.named[name], self.workers[worker.id] = worker, worker
   worker.framework, worker.host = heartbeat.framework, heartbeat.host or "127.0.0.1"
   worker.interval, worker.touched = heartbeat.heartbeatInterval, native.wall_ms()
-  worker.beats = worker.beats + 1
+  worker.beats, worker.online = worker.beats + 1, true
   return worker
+end
+
+--- Marks as offline the workers that have fallen silent. Call it before reading any status.
+function Ledger:check_workers()
+  local now = native.wall_ms()
+  for _, worker in ipairs(self.workers) do
+    local patience = beat.magnitude(worker.interval) * MISSED_BEATS + GRACE_SECONDS
+    if worker.online and now - worker.touched > patience * 1000 then
+      worker.online = false
+      see_off(worker)
+    end
+  end
+end
+
+--- A process that is new to this Core. It may be in a run that an earlier Core started.
+---@private
+---@param worker synapsys.server.Worker
+---@param report synapsys.server.Report
+function Ledger:add_process(worker, report)
+  local process = Process.new(#self.processes + 1, report.name, worker)
+  worker.processes[report.name], self.processes[process.id] = process, process
+  local id = report.runId and beat.digits(report.runId)
+  local busy = report.currentState == "running" or report.currentState == "stopping"
+  if busy and id and id:find("^%d+$") and not self.runs[id] then
+    -- Core's run ids are times in nanoseconds.
+    local began = math.min(#id == 19 and tonumber(id:sub(1, 13)) or math.huge, worker.touched)
+    local run = Run.new(id, process, began)
+    run.reported, run.began, run.adopted, self.runs[id] = "running", began, true, run
+    process:add_run(run, 1)
+  end
 end
 
 ---@private
@@ -123,8 +173,9 @@ end
 function Ledger:file_lines(worker, lines)
   for _, line in ipairs(lines) do
     local run = self.runs[beat.digits(line.runId)]
-    if run and run.process == worker.processes[line.processName] then
-      self.store:add(run.log, line)
+    local is_own = run and run.process == worker.processes[line.processName]
+    if is_own and self.store:add(run.log, line) then
+      run:read_line(line)
     end
   end
 end
@@ -138,16 +189,15 @@ function Ledger:heartbeat(heartbeat)
     return nil, ("the local Core holds at most %d workers and processes"):format(MOST_RECORDS)
   end
   local worker, replies = self:touch_worker(heartbeat), json.array()
+  for _, report in ipairs(heartbeat.processes) do
+    if not worker.processes[report.name] then
+      self:add_process(worker, report)
+    end
+  end
   self:file_lines(worker, heartbeat.logs)
   for index, report in ipairs(heartbeat.processes) do
     local process = worker.processes[report.name]
-    if not process then
-      process = Process.new(#self.processes + 1, report.name, worker)
-      worker.processes[report.name], self.processes[process.id] = process, process
-    end
-    if process:observe(report, worker.touched) then
-      self:changed(process)
-    end
+    process:observe(report, worker.touched)
     process.touched, process.beat = worker.touched, worker.beats
     replies[index] = process:reply()
   end

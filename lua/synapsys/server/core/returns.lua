@@ -4,18 +4,21 @@ local json = require("synapsys.json")
 local returns = {}
 
 local LONGEST_TEXT, LONGEST_LABEL = 64 * 1024, 1000
+-- 29 / 100 * 100 is a hair under 29.
+local ROUNDING = 1e-9
 
 ---@class synapsys.server.Progress
 ---@field seq number
----@field percent? number absent if the payload gives no share
+---@field percent? integer absent if the payload gives no share
 ---@field done? string
 ---@field total? string
 ---@field message? string
 
 ---@class synapsys.server.Outcome
----@field kind "result"|"error"
+---@field kind "result"|"failure"|"stop"|"unsendable" the last: it returned what JSON cannot hold
 ---@field code? string
----@field text string
+---@field text? string absent if the job returned nothing
+---@field cause? string of a stop: "stop" or "shutdown"
 
 ---@param text string
 ---@param longest integer
@@ -70,7 +73,7 @@ local function progress_of(payload, seq)
   end
   return {
     seq = seq,
-    percent = percent and math.max(0, math.min(100, percent)) or nil,
+    percent = percent and math.floor(math.max(0, math.min(100, percent)) + ROUNDING) or nil,
     done = done_digits,
     total = total_digits,
     message = message and shortened(message, LONGEST_LABEL),
@@ -82,10 +85,18 @@ end
 local function outcome_of(message)
   local payload = message.payload
   if message.kind == "result" then
-    return { kind = "result", text = shortened(pretty(payload or json.null, ""), LONGEST_TEXT) }
+    local returned = payload ~= nil and payload ~= json.null
+    local text = returned and shortened(pretty(payload, ""), LONGEST_TEXT) or nil
+    return { kind = "result", text = text }
   end
+  local cause = json.type(payload.details) == "object" and payload.details.reason
+  -- A job's own error may also have the code "stopped".
+  local is_stop = payload.code == "stopped" and (cause == "stop" or cause == "shutdown")
   return {
-    kind = "error",
+    kind = (is_stop and "stop")
+      or (payload.code == "invalid_result_payload" and "unsendable")
+      or "failure",
+    cause = is_stop and cause or nil,
     code = shortened(payload.code, LONGEST_LABEL),
     text = shortened(payload.message, LONGEST_TEXT),
   }
@@ -107,7 +118,6 @@ local function note(ledger, message)
         progress_of(json.type(message.payload) == "object" and message.payload or {}, seq)
     end
   end
-  ledger:changed(run.process)
 end
 
 --- The route that takes returns, for clients that hold the Core's token.

@@ -1,31 +1,10 @@
---- One process as Core knows it: the command to deliver, and what became of each run.
-local beat = require("synapsys.server.core.beat")
+--- One process as Core knows it: the command to deliver, and its runs.
+local beat = require("synapsys.server.ledger.beat")
 local json = require("synapsys.json")
 
 local ENDED = { idle = true, failed = true }
-
----@alias synapsys.server.RunState
----| "starting" # not yet acknowledged
----| "running"
----| "stopping"
----| "finished"
----| "stopped"
----| "failed"
----| "skipped" # acknowledged without running: withdrawn, or the process was already running
----| "lost" # the worker restarted under it
-
----@class synapsys.server.Run
----@field id string digits
----@field process synapsys.server.Process
----@field log synapsys.server.Log
----@field state synapsys.server.RunState
----@field token integer
----@field asked integer milliseconds since the epoch
----@field began? integer when it was last delivered to a worker that was free to take it
----@field ended? integer
----@field progress? synapsys.server.Progress
----@field outcome? synapsys.server.Outcome
----@field stop_token? integer of the first stop that came after it
+-- Up to here every VM can count on from a worker's token.
+local LARGEST_TOKEN = 2 ^ 52
 
 ---@class synapsys.server.Process
 ---@field id integer
@@ -39,7 +18,6 @@ local ENDED = { idle = true, failed = true }
 ---@field runs synapsys.server.Run[] oldest first
 ---@field touched integer milliseconds since the epoch
 ---@field beat integer the number of its worker's last beat that listed it
----@field version integer the ledger's, when it last changed
 ---@field private open synapsys.server.Run[] the runs that have not ended, oldest first
 local Process = {}
 Process.__index = Process
@@ -58,7 +36,13 @@ end
 ---@param run synapsys.server.Run
 function Process:start(run)
   self.token, self.desired = self.token + 1, "running"
-  run.token, run.state = self.token, "starting"
+  self:add_run(run, self.token)
+end
+
+---@param run synapsys.server.Run
+---@param token integer of the command that started it
+function Process:add_run(run, token)
+  run.token = token
   self.runs[#self.runs + 1], self.open[#self.open + 1] = run, run
 end
 
@@ -72,7 +56,7 @@ end
 --- Removes the oldest run that is not under way, and returns it.
 ---@return synapsys.server.Run
 function Process:forget_run()
-  local state = self.runs[1].state
+  local state = self.runs[1].reported
   local run = table.remove(self.runs, (state == "running" or state == "stopping") and 2 or 1)
   for index, open in ipairs(self.open) do
     if open == run then
@@ -83,52 +67,61 @@ function Process:forget_run()
   return run
 end
 
---- What a report says of a run that has not ended.
----@param run synapsys.server.Run
----@param report synapsys.server.Report
----@param ack number
----@return synapsys.server.RunState
-local function next_state(run, report, ack)
-  local named = report.runId and beat.digits(report.runId)
-  local current = named == run.id or not named
-  if run.state == "starting" then
-    if ack < run.token then
-      return "starting"
-    elseif named ~= run.id and not (run.began and current) and not run.log.order[1] then
-      return "skipped"
-    end
-  elseif ack < run.token then
-    return "lost"
+--- A worker that has outlived another Core ignores tokens up to its own, so count on from there.
+--- A command that is still to be delivered gets a new token.
+---@private
+---@param ack integer
+function Process:take_up_token(ack)
+  local old, waiting = self.token, self.desired ~= "idle"
+  self.token = waiting and ack + 1 or ack
+  for _, run in ipairs(self.open) do
+    run.token = run.reported == "starting" and run.token == old and self.token or run.token
+    run.stop_token = run.stop_token == old and self.token or run.stop_token
   end
-  if current and report.currentState ~= "idle" then
-    return report.currentState
-  end
-  return run.stop_token and ack >= run.stop_token and "stopped" or "finished"
 end
 
---- Takes in a report. Returns whether anything that an operator sees has changed.
 ---@param report synapsys.server.Report
 ---@param now integer
----@return boolean
 function Process:observe(report, now)
   local ack, ended = beat.magnitude(report.ackToken), ENDED[report.currentState]
-  local changed = self.state ~= report.currentState or self.type ~= report.type
   self.type, self.state, self.ack = report.type, report.currentState, report.ackToken
+  if ack > self.token and ack <= LARGEST_TOKEN then
+    self:take_up_token(math.floor(ack))
+  end
   if self.desired ~= "idle" and ack >= self.token and (ended or self.desired == "running") then
-    self.desired, changed = "idle", true
+    self.desired = "idle"
   end
   for index = #self.open, 1, -1 do
     local run = self.open[index]
-    local state = next_state(run, report, ack)
-    changed, run.state = changed or state ~= run.state, state
-    if state == "starting" then
-      run.began = ended and run.token == self.token and now or run.began
-    elseif state ~= "running" and state ~= "stopping" then
-      run.ended = now
+    run:observe(report, now)
+    if run.ended then
       table.remove(self.open, index)
+    elseif run.reported == "starting" and ended and run.token == self.token then
+      run.began = now
     end
   end
-  return changed
+end
+
+--- Whether its worker is beating, and still lists it.
+---@return boolean
+function Process:is_online()
+  return self.worker.online and self.beat == self.worker.beats
+end
+
+--- What an operator is told: what the worker last reported, or the command that it has yet to take.
+---@return string state
+---@return boolean can_start whether a start would begin a run
+---@return boolean can_stop whether there is anything to stop or withdraw
+function Process:status()
+  local state = self.state
+  if not self:is_online() then
+    return "offline", false, self.desired == "running"
+  elseif self.desired == "running" then
+    return ENDED[state] and "starting" or state, false, true
+  elseif self.desired == "stopping" and state == "running" then
+    return "stopping", false, false
+  end
+  return state, state ~= "running", state == "running"
 end
 
 --- Its entry in a heartbeat's reply.

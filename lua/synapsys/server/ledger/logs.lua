@@ -1,4 +1,6 @@
 --- The lines of every run, under one budget of bytes.
+local terminal = require("synapsys.server.terminal")
+
 local logs = {}
 
 -- About what Lua spends on a line beside its text.
@@ -9,6 +11,8 @@ local KEPT_AFTER_TRIM = 0.9
 ---@class synapsys.server.Log
 ---@field dropped integer lines that the budget took
 ---@field order integer[] the sequence numbers; ascending after `sort`
+---@field styles table<integer, synapsys.server.Style> by sequence, where a colour carries over
+---@field package style? synapsys.server.Style what the last line left in force
 ---@field package lines table<integer, string> packed, by sequence
 ---@field package shuffled boolean
 ---@field package floor integer no sequence up to this one is kept any more
@@ -19,7 +23,7 @@ Log.__index = Log
 ---@return synapsys.server.Log
 function logs.new_log()
   return setmetatable(
-    { order = {}, lines = {}, shuffled = false, floor = 0, bytes = 0, dropped = 0 },
+    { order = {}, lines = {}, styles = {}, shuffled = false, floor = 0, bytes = 0, dropped = 0 },
     Log
   )
 end
@@ -79,7 +83,8 @@ function Log:trim(bytes)
   for _, sequence in ipairs(self.order) do
     if self.bytes > bytes then
       self.bytes = self.bytes - #self.lines[sequence] - LINE_OVERHEAD
-      self.lines[sequence], self.floor, self.dropped = nil, sequence, self.dropped + 1
+      self.lines[sequence], self.styles[sequence] = nil, nil
+      self.floor, self.dropped = sequence, self.dropped + 1
     else
       kept[#kept + 1] = sequence
     end
@@ -123,10 +128,15 @@ end
 --- Files a line, unless its sequence has been seen.
 ---@param log synapsys.server.Log
 ---@param line synapsys.server.Line
+---@return boolean filed
 function Store:add(log, line)
   local sequence, order = line.sequence, log.order
   if log.lines[sequence] or sequence <= log.floor then
-    return
+    return false
+  end
+  log.styles[sequence] = log.style
+  if line.message:find("\27", 1, true) then
+    log.style = select(2, terminal.spans(line.message, log.style))
   end
   local packed = (line.source == "stdout" and "o" or "e")
     .. (line.level == "info" and "i" or "e")
@@ -140,6 +150,7 @@ function Store:add(log, line)
   if self.bytes > self.budget then
     self:trim()
   end
+  return true
 end
 
 --- Gives a log's share of the budget back.
