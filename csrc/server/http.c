@@ -4,9 +4,14 @@
 #include <errno.h>
 #include <microhttpd.h>
 #include <stdlib.h>
-#include <unistd.h>
 
+#include "os/backend.h"
+#include "os/descriptor.h"
 #include "server/server.h"
+
+#if MHD_VERSION < 0x00097300
+#error "The synapsys server needs libmicrohttpd 0.9.73 or later, and this one is older."
+#endif
 
 #define LISTENER "synapsys.server.listener"
 
@@ -14,6 +19,10 @@
 // this far past its limit is read and thrown away first.
 static const size_t DISCARD_AT_MOST = (size_t)16 << 20;
 static const unsigned IDLE_SECONDS = 120, MOST_CONNECTIONS = 10000;
+
+// Without epoll no one descriptor stands for the connections too. The host then watches the
+// listening socket, and steps this often while a connection is open.
+enum { HAS_EPOLL = OS_LINUX, STEP_MILLISECONDS = 10 };
 
 // Where `run` has its two callbacks on the stack.
 enum { LIMIT_OF = 3, RESPOND = 4 };
@@ -159,7 +168,7 @@ static void on_completed(void *state, struct MHD_Connection *connection, void **
 
 // Returns the socket and updates `port`, or returns -1 with errno set.
 static int listen_on_loopback(int *port) {
-  int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+  int fd = descriptor_socket(AF_INET, SOCK_STREAM, 0, NEVER_BLOCKS);
   if (fd < 0) return -1;
   struct sockaddr_in address = {
       .sin_family = AF_INET, .sin_port = htons(*port), .sin_addr = {htonl(INADDR_LOOPBACK)}};
@@ -170,10 +179,7 @@ static int listen_on_loopback(int *port) {
     *port = ntohs(address.sin_port);
     return fd;
   }
-  int cause = errno;
-  close(fd);
-  errno = cause;
-  return -1;
+  return descriptor_abandon(fd);
 }
 
 // listen(port) -> listener, port, pollfd
@@ -182,13 +188,16 @@ static int http_listen(lua_State *L) {
   Listener *listener = new_object(L, LISTENER, sizeof *listener);
   int fd = listen_on_loopback(&port);
   if (fd < 0) return push_failure(L, strerror(errno));
-  listener->daemon = MHD_start_daemon(
-      MHD_USE_EPOLL, 0, NULL, NULL, on_request, listener, MHD_OPTION_LISTEN_SOCKET, fd,
-      MHD_OPTION_NOTIFY_COMPLETED, on_completed, NULL, MHD_OPTION_CONNECTION_TIMEOUT, IDLE_SECONDS,
-      MHD_OPTION_CONNECTION_LIMIT, MOST_CONNECTIONS, MHD_OPTION_END);
+  listener->daemon =
+      MHD_start_daemon(HAS_EPOLL ? MHD_USE_EPOLL : MHD_NO_FLAG, 0, NULL, NULL, on_request, listener,
+                       MHD_OPTION_LISTEN_SOCKET, fd, MHD_OPTION_NOTIFY_COMPLETED, on_completed,
+                       NULL, MHD_OPTION_CONNECTION_TIMEOUT, IDLE_SECONDS,
+                       MHD_OPTION_CONNECTION_LIMIT, MOST_CONNECTIONS, MHD_OPTION_END);
   if (!listener->daemon) return push_failure(L, "libmicrohttpd did not start");
   lua_pushinteger(L, port);
-  lua_pushinteger(L, MHD_get_daemon_info(listener->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd);
+  lua_pushinteger(L, HAS_EPOLL
+                         ? MHD_get_daemon_info(listener->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd
+                         : fd);
   return 3;
 }
 
@@ -209,10 +218,16 @@ static int listener_run(lua_State *L) {
   return 0;
 }
 
+static bool next_step(struct MHD_Daemon *daemon, MHD_UNSIGNED_LONG_LONG *milliseconds) {
+  if (HAS_EPOLL) return MHD_get_timeout(daemon, milliseconds);
+  *milliseconds = STEP_MILLISECONDS;
+  return MHD_get_daemon_info(daemon, MHD_DAEMON_INFO_CURRENT_CONNECTIONS)->num_connections > 0;
+}
+
 static int listener_timeout(lua_State *L) {
   Listener *listener = check_self(L);
   MHD_UNSIGNED_LONG_LONG milliseconds;
-  if (listener->daemon && MHD_get_timeout(listener->daemon, &milliseconds))
+  if (listener->daemon && next_step(listener->daemon, &milliseconds))
     lua_pushnumber(L, (lua_Number)milliseconds / 1000);
   else
     lua_pushnil(L);

@@ -5,6 +5,7 @@ __attribute__((visibility("default"))) int luaopen_synapsys_server_native(lua_St
   library_pin();
   lua_newtable(L);
   open_http(L);
+  open_fetch(L);
   open_child(L);
   return 1;
 }

@@ -4,4 +4,5 @@
 #include "binding/binding.h"
 
 void open_http(lua_State *L);
+void open_fetch(lua_State *L);
 void open_child(lua_State *L);

@@ -8,7 +8,7 @@ server: $(SERVER_MODULE)
 
 $(SERVER_MODULE): $(SERVER_OBJECTS)
 	@mkdir -p $(@D)
-	$(LINK) $^ -lmicrohttpd $(SYSTEM_LIBS) -o $@
+	$(LINK) $^ -lmicrohttpd -lcurl $(SYSTEM_LIBS) -o $@
 
 install-server: server
 	install -D $(SERVER_MODULE) "$(DESTDIR)$(LIBDIR)/synapsys/server/native.so"
