@@ -102,10 +102,10 @@ describe("synapsys dev", function()
     local run_id = dev.core:start("count", "job")
     local run = wait.till("the result and the line", function()
       local view = dev.core:get("/console/runs/" .. run_id)
-      return view.outcome and view.lines == 1 and view
+      return view.result and view.output.count == 1 and view
     end)
     assert.equal(25, run.progress.percent)
-    assert.equal('{\n  "rows": 4\n}', run.outcome.text)
+    assert.equal('{\n  "rows": 4\n}', run.result)
     dev.child:prints("counting")
     assert.equal("", dev.child:stderr())
   end)

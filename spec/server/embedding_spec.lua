@@ -61,7 +61,7 @@ describe("an embedded Core", function()
 
     local function after(state, ack, run_id)
       beat({ report(state, ack, run_id) })
-      return core.ledger.runs[run].state
+      return core.ledger.runs[run]:status().state
     end
 
     before_each(function()
@@ -97,7 +97,7 @@ describe("an embedded Core", function()
       run = core:start("sweep")
       after("running", 1, first)
       assert.equal("skipped", after("running", 2, first))
-      assert.equal("running", core.ledger.runs[first].state)
+      assert.equal("running", core.ledger.runs[first]:status().state)
     end)
 
     it("skipped, if it was withdrawn before delivery", function()

@@ -1,18 +1,10 @@
 --- Keeps, on each run, the latest progress and the outcome that the Cheetah node accepted for it.
 local json = require("synapsys.json")
+local progress = require("synapsys.server.ledger.progress")
 
 local returns = {}
 
 local LONGEST_TEXT, LONGEST_LABEL = 64 * 1024, 1000
--- 29 / 100 * 100 is a hair under 29.
-local ROUNDING = 1e-9
-
----@class synapsys.server.Progress
----@field seq number
----@field percent? integer absent if the payload gives no share
----@field done? string
----@field total? string
----@field message? string
 
 ---@class synapsys.server.Outcome
 ---@field kind "result"|"failure"|"stop"|"unsendable" the last: it returned what JSON cannot hold
@@ -50,34 +42,21 @@ local function pretty(value, indent)
 end
 
 ---@param value any
----@return number? number
----@return string? digits
-local function amount(value)
-  if json.type(value) ~= "number" then
-    return nil
-  end
-  local digits = pretty(value, ""):gsub("%.0$", "")
-  return tonumber(digits), digits
+---@return string?
+local function digits(value)
+  return json.type(value) == "number" and (pretty(value, ""):gsub("%.0$", "")) or nil
 end
 
 ---@param payload table
----@param seq number
 ---@return synapsys.server.Progress
-local function progress_of(payload, seq)
-  local done, done_digits = amount(payload.done)
-  local total, total_digits = amount(payload.total)
-  local percent = amount(payload.percent) or (done and total and total > 0 and done / total * 100)
+local function progress_of(payload)
+  local done, percent = digits(payload.done), digits(payload.percent)
   local message = type(payload.message) == "string" and payload.message or nil
   if not (message or percent or done) and next(payload) then
     message = pretty(payload, ""):gsub("\n *", " ")
   end
-  return {
-    seq = seq,
-    percent = percent and math.floor(math.max(0, math.min(100, percent)) + ROUNDING) or nil,
-    done = done_digits,
-    total = total_digits,
-    message = message and shortened(message, LONGEST_LABEL),
-  }
+  message = message and shortened(message, LONGEST_LABEL)
+  return progress.new(done, digits(payload.total), percent, message)
 end
 
 ---@param message table
@@ -112,10 +91,10 @@ local function note(ledger, message)
   elseif message.kind == "result" or message.kind == "error" then
     run.outcome = run.outcome or outcome_of(message)
   elseif message.kind == "progress" then
-    local seq = amount(message.seq) or 0
+    local seq = tonumber(digits(message.seq) or "") or 0
     if not run.progress or seq > run.progress.seq then
-      run.progress =
-        progress_of(json.type(message.payload) == "object" and message.payload or {}, seq)
+      run.progress = progress_of(json.type(message.payload) == "object" and message.payload or {})
+      run.progress.seq = seq
     end
   end
 end

@@ -3,6 +3,7 @@
 local beat = require("synapsys.server.ledger.beat")
 local logs = require("synapsys.server.ledger.logs")
 local native = require("synapsys.native")
+local progress = require("synapsys.server.ledger.progress")
 
 -- How far from the SDK's report of a failure its traceback is looked for, in lines.
 local TRACE_REACH = 200
@@ -54,7 +55,7 @@ local REASONS = {
   unknown = "The worker went offline during this run, which may have ended with it.",
   interrupted = "The worker shut down before this run had finished.",
   withdrawn = "This run never began: it was stopped before the worker took it.",
-  skipped = "This run never began: the worker took another start of this process instead.",
+  skipped = "This run never began: the process was already running, or a later start replaced it.",
   lost = "The worker restarted during this run. Nothing resumes by itself.",
   adopted = "This run began before this Core did, so its earlier output is missing.",
   unsendable = "There is no result, as what the job returned cannot be sent: %s",
@@ -113,6 +114,8 @@ function Run:read_line(line)
   local dropped = notice and tonumber(notice:match("^dropped (%d+) log line") or "")
   if dropped then
     self.undelivered, self.notices = self.undelivered + dropped, self.notices + 1
+  elseif notice and notice:find("^progress: ") then
+    self.progress = progress.from_line(notice:sub(#"progress: " + 1))
   elseif notice then
     self.cut_short = notice:match("^the run was cut short by a (%a+)") or self.cut_short
   elseif not self.failure_line and line.source == "stderr" then

@@ -1,5 +1,6 @@
-// Polls the local Core, and joins the sidebar, the buttons and the run view.
-import { byId, request, setState, setText } from "./common.js";
+// Polls the local Core, and joins the address, the sidebar, the buttons and the run view.
+import { byId, drawState, notify, Refusal, request, send, setText } from "./common.js";
+import { currentPlace, goTo } from "./place.js";
 import { ProcessList } from "./processes.js";
 import { RunView } from "./runs.js";
 
@@ -7,53 +8,40 @@ const POLL_MS = 250;
 
 let epoch = ""; // changes when the server restarts
 let version = 0;
-let interrupted = false;
+let selected; // the process that the address names, if the server knows it
+let hurried = false;
 let wake = () => {};
 
+const list = new ProcessList((process, how) => goTo(process.place, how));
+const runView = new RunView((run, how) => goTo({ ...selected.place, run }, how));
+
 function pollNow() {
-  interrupted = true;
+  hurried = true;
   wake();
 }
 
-const runView = new RunView(pollNow);
-const list = new ProcessList(() => {
-  runView.pinned = undefined;
-  sessionStorage.setItem("selected", keyOf(list.selected));
-  drawProcess();
-  pollNow();
-});
-
-// The selection is kept by name, so that it outlasts a restart of `synapsys dev`.
-const keyOf = (process) => JSON.stringify([process.owner.name, process.name]);
-
-function selectSomething() {
-  if (list.selected || list.processes.size === 0) return;
-  const [all, key] = [[...list.processes.values()], sessionStorage.getItem("selected")];
-  list.listbox.select((all.find((process) => keyOf(process) === key) ?? all[0]).element);
-}
-
 function drawProcess() {
-  const process = list.selected;
-  byId("welcome").hidden = Boolean(process);
+  const place = currentPlace();
+  const process = list.find(place);
+  if (process !== selected) runView.hide({ keepList: false });
+  selected = process;
+  list.listbox.select(process?.element);
+  document.title = place ? `${place.process} · Synapsys` : "Synapsys";
+  byId("welcome").hidden = Boolean(place);
+  byId("absent").hidden = !place || Boolean(process);
   byId("process").hidden = !process;
   if (!process) {
-    byId("history").hidden = byId("no-runs").hidden = true;
+    setText(byId("absent-process"), place?.process ?? "");
+    setText(byId("absent-worker"), place?.worker ?? "");
     return;
   }
-  document.title = `${process.name} · Synapsys`;
-  setText(byId("process-name"), process.name);
-  setState(byId("process-state"), process.shown);
-  setText(byId("process-facts"), `${process.type} · ${process.owner.name} on ${process.owner.host}`);
+  const { name, type, state, owner } = process;
+  setText(byId("process-name"), name);
+  drawState(byId("process-state"), state);
+  setText(byId("process-facts"), `${type} · ${owner.name} on ${owner.host}`);
   // Not `disabled`, which would take the focus away from a keyboard user.
-  const stoppable = process.shown === "running" || process.desired === "running";
-  byId("start").ariaDisabled = String(stoppable || process.shown === "offline");
-  byId("stop").ariaDisabled = String(!stoppable);
-}
-
-function showProblem(message) {
-  byId("alert").hidden = !message;
-  document.body.classList.toggle("stale", Boolean(message));
-  setText(byId("alert"), message ?? "");
+  byId("start").ariaDisabled = String(!process.canStart);
+  byId("stop").ariaDisabled = String(!process.canStop);
 }
 
 async function refresh() {
@@ -61,50 +49,89 @@ async function refresh() {
   if (state.epoch !== epoch) list.clear();
   ({ epoch, version } = state);
   list.update(state);
-  selectSomething();
-  drawProcess();
-
-  const process = list.selected;
-  if (!process) return;
-  const { runs } = await request(`/console/processes/${process.id}/runs`);
-  const run = runs.length > 0 && (await request(`/console/runs/${runView.pick(runs).id}`));
-  if (process === list.selected) runView.show(runs, run);
-}
-
-async function command(button, desiredState) {
-  if (!list.selected || button.ariaDisabled === "true") return;
-  button.ariaDisabled = "true";
-  if (desiredState === "running") runView.pinned = undefined;
-  const body = JSON.stringify({ desiredState });
-  try {
-    await request(`/api/processes/${list.selected.id}/desired-state`, { method: "PUT", body });
-    pollNow();
-  } catch (error) {
-    showProblem(`The command was not recorded: ${error.message}`);
+  if (!currentPlace() && list.processes.size > 0) {
+    goTo(list.processes.get(1).place, { inPassing: true });
   }
+  drawProcess();
+  if (!selected) return;
+
+  const [address, place] = [location.hash, currentPlace()];
+  const { runs } = await request(`/console/processes/${selected.id}/runs`);
+  const chosen = place.run ? runs.find(({ id }) => id === place.run) : runs[0];
+  const run = chosen && (await request(`/console/runs/${chosen.id}`));
+  if (address === location.hash) runView.show(place, runs, run);
 }
 
-byId("start").addEventListener("click", () => command(byId("start"), "running"));
-byId("stop").addEventListener("click", () => command(byId("stop"), "stopping"));
+function drawSilence(silent) {
+  byId("alert").hidden = !silent;
+  if (!silent) return;
+  version = 0;
+  list.doubt();
+  drawProcess();
+  runView.doubt();
+}
+
+async function command(button, verb, act) {
+  const process = selected;
+  if (!process || button.ariaDisabled === "true") return;
+  button.ariaDisabled = "true";
+  try {
+    await act(process);
+    notify(undefined);
+  } catch (error) {
+    notify(
+      error instanceof Refusal
+        ? `Could not ${verb} ${process.name}: ${error.message}.`
+        : `The local Core did not answer, so ${process.name} may not ${verb}.`,
+    );
+  }
+  pollNow();
+}
+
+byId("start").addEventListener("click", () =>
+  command(byId("start"), "start", async (process) => {
+    await send(`/console/processes/${process.id}/start`, { method: "POST" });
+    if (process === selected) goTo(process.place);
+  }),
+);
+
+byId("stop").addEventListener("click", () =>
+  command(byId("stop"), "stop", ({ id }) => {
+    const body = JSON.stringify({ desiredState: "stopping" });
+    return send(`/api/processes/${id}/desired-state`, { method: "PUT", body });
+  }),
+);
+
+byId("notice-close").addEventListener("click", () => notify(undefined));
+
+addEventListener("hashchange", () => {
+  drawProcess();
+  if (runView.run?.id !== (currentPlace()?.run ?? runView.runs?.[0]?.id)) {
+    runView.hide({ keepList: true });
+  }
+  pollNow();
+});
 
 document.addEventListener("keydown", (event) => {
   const modified = event.ctrlKey || event.metaKey || event.altKey;
-  const target = { "/": byId("filter"), s: byId("start"), x: byId("stop") }[event.key];
-  if (!target || modified || event.repeat || event.target === byId("filter")) return;
+  const id = { "/": "filter", f: "search", s: "start", x: "stop" }[event.key];
+  if (!id || modified || event.repeat || event.target.type === "search") return;
   event.preventDefault();
-  if (event.key === "/") target.select();
-  else target.click();
+  if (byId(id).type === "search") byId(id).select();
+  // A key never reaches a process that the filter has hidden.
+  else if (!selected?.element.hidden) byId(id).click();
 });
 
 for (;;) {
-  interrupted = false;
+  hurried = false;
   try {
     await refresh();
-    showProblem(null);
+    drawSilence(false);
   } catch (error) {
-    showProblem(`The local Core is not answering (${error.message.trim()}). Trying again…`);
+    // A refusal means that what was asked for has just gone, which the next poll will show.
+    drawSilence(!(error instanceof Refusal));
   }
-  if (interrupted) continue;
+  if (hurried) continue;
   await new Promise((resolve) => {
     wake = resolve;
     setTimeout(resolve, POLL_MS);
