@@ -84,8 +84,8 @@ local function show_run(run)
   view.result = outcome and outcome.kind == "result" and outcome.text or nil
   if view.state == "failed" then
     local failure = run:failure()
-    view.error = failure.text
-      and { code = failure.code, text = styled(failure.text), traceback = styled(failure.traceback) }
+    local text, traceback = styled(failure.text), styled(failure.traceback)
+    view.error = text and { code = failure.code, text = text, traceback = traceback }
   end
   view.output = {
     first = run.log.dropped,
