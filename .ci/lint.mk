@@ -1,13 +1,14 @@
-.PHONY: lint lint-c lint-lua format
+.PHONY: lint lint-c lint-lua lint-web format
 
 LINTERS = build/tools/lint/bin
+BIOME = build/tools/weblint/bin/biome
 SOURCE_FOLDERS = $(wildcard csrc lua spec examples bench)
 C_FILES = $(shell find $(SOURCE_FOLDERS) -name '*.[ch]')
 LUA_FILES = $(shell find $(SOURCE_FOLDERS) -name '*.lua') $(wildcard bin/*)
 
 lint:
-	@.ci/need build server vms jansson clang lint
-	@$(MAKE) -s lint-c lint-lua
+	@.ci/need build server vms jansson clang lint weblint
+	@$(MAKE) -s lint-c lint-lua lint-web
 
 lint-c:
 	clang-format --dry-run --Werror $(C_FILES)
@@ -20,7 +21,11 @@ lint-lua:
 	$(LINTERS)/lua-language-server --check lua --checklevel Warning \
 	  --configpath $(CURDIR)/.luarc.json --logpath $(CURDIR)/build/typecheck
 
+lint-web:
+	$(BIOME) ci --error-on-warnings --colors=off
+
 format:
-	@.ci/need lint
+	@.ci/need lint weblint
+	$(BIOME) check --write --linter-enabled=false
 	clang-format -i $(C_FILES)
 	$(LINTERS)/stylua $(LUA_FILES)

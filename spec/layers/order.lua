@@ -26,6 +26,10 @@ return {
     layers = {
       { "init", "worker", "context", "testing" },
       { "host" },
+      { "server/cli" },
+      { "server/core" },
+      { "server/console" },
+      { "server/ledger" },
       { "server" },
       { "cheetah" },
       { "child" },
