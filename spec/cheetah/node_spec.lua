@@ -30,6 +30,25 @@ describe("a node", function()
     misuse("twice", in_memory, { retention = { identities = "1h", max_age = "2h" } })
   end)
 
+  it("tells on_accepted of each new message as it was stored, and answers 202 anyway", function()
+    local told, logged, text = {}, {}, samples.event()
+    local handle = http.handler(in_memory(), {
+      tokens = { secret = "alice" },
+      log = function(line)
+        logged[#logged + 1] = line
+      end,
+      on_accepted = function(...)
+        told[#told + 1] = { ... }
+        error("a fault", 0)
+      end,
+    })
+    local headers = { authorization = "Bearer secret" }
+    local request = { method = "POST", headers = headers, body = "\239\187\191" .. text }
+    assert.same({ 202, 200 }, { handle(request), (handle(request)) })
+    assert.same({ { text, "alice" } }, told)
+    assert.same({ '[Synapsys] on_accepted failed: "a fault"' }, logged)
+  end)
+
   it("raises on calls that cannot work", function()
     local returns = in_memory()
     misuse("principal must be", returns.ingest_message, returns, nil, samples.event())

@@ -1,5 +1,6 @@
 local Child = require("spec.support.child")
 local DBI = require("DBI")
+local contents = require("spec.cheetah.format1.contents")
 local node = require("synapsys.cheetah.node")
 local post = require("spec.cheetah.post")
 local samples = require("spec.cheetah.samples")
@@ -119,6 +120,11 @@ describe("the SQLite store", function()
     assert.is_false(open():ingest("alice", text).rpc_resolved_locally)
     assert.equal(0, waiter:wait())
     assert.equal(text, waiter:stdout())
+  end)
+
+  it("opens whole what the first release wrote", function()
+    system.write(path, system.read(system.root .. "/spec/cheetah/format1/returns.db"))
+    contents.check(open())
   end)
 
   it("refuses a newer format without touching it", function()

@@ -59,7 +59,7 @@ local function write_config(self)
   local text = CONFIG:gsub("@([%u_]+)@", sections):gsub("@([%u_]+)@", {
     USR = USR,
     -- Started by root, workers would become nobody, who cannot read the checkout.
-    USER = words_of("id -u")[1] == "0" and "user root;" or "",
+    USER = words_of("id -u")[1] == "0" and "user " .. (options.user or "root") .. ";" or "",
     LOG_LEVEL = options.log_level or "warn",
     WORKERS = options.workers or 1,
     ROOT = system.root,
@@ -98,6 +98,7 @@ end
 --                       folder, and the prefix) and @ROOT@ (the checkout) are filled in
 --   env                 variables, which the workers see too
 --   workers (1), port (a free one), log_level ("warn")
+--   user                the workers' user and group, if root starts nginx ("root")
 -- The result has the fields `port`, `url`, `pid` and `folder`.
 function Nginx.start(options)
   local self = setmetatable({ options = {}, folder = system.temp_folder() }, Nginx)

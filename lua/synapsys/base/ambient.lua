@@ -40,11 +40,28 @@ function ambient.pause(seconds)
   end
 end
 
+--- Lets nginx serve the other connections that are ready now. A semaphore wakes its waiter at the
+--- end of the event loop's pass, where a sleep would add a millisecond.
+function ambient.stand_back()
+  if ambient.can_yield() then
+    local signal = assert(require("ngx.semaphore").new())
+    local waiter = ngx.thread.spawn(signal.wait, signal, 1)
+    signal:post()
+    ngx.thread.wait(waiter)
+  end
+end
+
+--- Whether this is nginx's master, which will fork and may run as another user than its workers.
+---@return boolean
+function ambient.is_before_fork()
+  local ngx = nginx()
+  return ngx ~= nil and ngx.get_phase() == "init"
+end
+
 --- Why a worker cannot be started from here, to follow the name of the method that was called.
 ---@return string?
 function ambient.bar_to_starting()
-  local ngx = nginx()
-  if ngx and ngx.get_phase() == "init" then
+  if ambient.is_before_fork() then
     return "was called in init_by_lua, whose threads do not survive nginx's fork; call "
       .. 'require("synapsys.host.openresty").attach(worker) in init_worker_by_lua instead'
   end

@@ -46,6 +46,15 @@ return function(subject, store)
     assert.same({}, history())
   end)
 
+  it("keeps ordinary messages off every client's stream of state reports", function()
+    for _, stream in ipairs({ "shop/state_reports", "another/state_reports" }) do
+      assert.same({ 400, "invalid_message" }, answer(event({ stream_key = stream })))
+      assert.same({}, history(stream))
+    end
+    assert.is_nil(subject.node:latest_state("alice", "shop"))
+    assert.same({ 202, "accepted" }, answer(event({ stream_key = "shop/state_reports/runs" })))
+  end)
+
   it("tells the families apart", function()
     local typed, untyped = samples.report({}), samples.report({}, { type = samples.ABSENT })
     for _, text in ipairs({ typed, untyped, event({ state = {} }) }) do

@@ -156,9 +156,4 @@ return function(subject)
     assert.equal("accepted", send(report(browser({ { id = 2 } }), id)))
     refuses(report({ windows = 7 }, id), "state.windows")
   end)
-
-  it("takes no ordinary message on the reports' stream for the state", function()
-    assert.equal("accepted", send(samples.event({ stream_key = STREAM, state = {} })))
-    assert.is_nil(view().state)
-  end)
 end

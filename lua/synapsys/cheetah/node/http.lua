@@ -1,8 +1,11 @@
 --- The one mapping between HTTP and the node, shared by the local server and OpenResty.
+local bearer = require("synapsys.base.bearer")
 local errors = require("synapsys.base.errors")
 local json = require("synapsys.json")
+local message = require("synapsys.cheetah.node.message")
 local options = require("synapsys.cheetah.node.options")
 local schema = require("synapsys.options.schema")
+local stdlib = require("synapsys.base.stdlib")
 local types = require("synapsys.options.types")
 
 local http = {}
@@ -19,6 +22,7 @@ local http = {}
 ---@field path? string the route ("/cheetah/returns")
 ---@field max_body? integer the most bytes to parse (four times the node's limit, at least 4 MiB)
 ---@field log? fun(line: string, level: "warn"|"error") told of each refusal (stderr)
+---@field on_accepted? fun(text: string, principal: string) told of each newly stored message
 
 local OPTIONS = {
   { "tokens", types.table, secret = true },
@@ -26,6 +30,7 @@ local OPTIONS = {
   { "path", options.text, default = "/cheetah/returns" },
   { "max_body", options.count },
   { "log", types.callback },
+  { "on_accepted", types.callback },
 }
 
 local STATUS = {
@@ -63,8 +68,9 @@ local function authenticator(given)
     return given.authenticate
   end
   local principals = {}
-  for token, principal in pairs(given.tokens) do
-    token = schema.check(types.token, type(token) == "string" and types.trim(token), "each token")
+  for typed, principal in pairs(given.tokens) do
+    local token = type(typed) == "string" and types.trim(typed)
+    token = schema.check(types.token, token, "each token")
     options.check_text(token, "each token")
     options.check_text(principal, "each token's principal")
     principals[token] = principal
@@ -72,12 +78,6 @@ local function authenticator(given)
   return function(token)
     return principals[token]
   end
-end
-
--- Never nil, which would equal a secret that was left unset.
-local function bearer_token(request)
-  local header = request.headers.authorization
-  return type(header) == "string" and header:match("^%s*[Bb][Ee][Aa][Rr][Ee][Rr]%s+(%S+)%s*$") or ""
 end
 
 local function read_body(request, limit)
@@ -126,7 +126,9 @@ local function refusal(code, problem)
 end
 
 local function log_to_stderr(line)
-  io.stderr:write(line, "\n")
+  if stdlib.io then
+    stdlib.io.stderr:write(line, "\n")
+  end
 end
 
 --- The most bytes of a body that the handler parses, for the server's own limit.
@@ -154,7 +156,7 @@ function http.handler(node, given)
     elseif request.method ~= "POST" then
       return nil, "method_not_allowed", "returns are sent with POST"
     end
-    exchange.token = bearer_token(request)
+    exchange.token = bearer.token(request.headers)
     local principal = authenticate(exchange.token, request)
     if not principal or principal == "" then
       return nil, "unauthorized", "a valid token is required, as Authorization: Bearer TOKEN"
@@ -164,7 +166,18 @@ function http.handler(node, given)
     if not body then
       return nil, "payload_too_large", ("the request body is over %d bytes"):format(max_body)
     end
+    exchange.body = body
     return node:ingest(principal, body)
+  end
+
+  -- The message is stored, so the answer stays the same whatever happens here.
+  local function announce(exchange)
+    local text = message.without_byte_order_mark(exchange.body)
+    local told, problem = pcall(settings.on_accepted, text, exchange.principal)
+    if not told then
+      problem = quoted(options.conceal(tostring(problem), exchange.token), LONGEST_LOGGED_PROBLEM)
+      pcall(log, "[Synapsys] on_accepted failed: " .. problem, "error")
+    end
   end
 
   return function(request)
@@ -173,6 +186,9 @@ function http.handler(node, given)
     if not served then
       code, problem = "internal_error", tostring(receipt)
     elseif receipt then
+      if settings.on_accepted and receipt.status == "accepted" then
+        announce(exchange)
+      end
       return receipt.status == "accepted" and 202 or 200,
         RECEIPT:format(receipt.status, tostring(receipt.rpc_resolved_locally)),
         { ["Content-Type"] = "application/json" }

@@ -20,6 +20,7 @@ local message = {}
 ---@field topology? string a state report's projection, as JSON
 
 local LONGEST_EPOCH = 128
+local REPORTS = "/state_reports"
 local BYTE_ORDER_MARK = "\239\187\191"
 
 local TERMINAL = { result = true, error = true }
@@ -74,6 +75,13 @@ local function decode(text, limit)
   return document
 end
 
+--- Some Windows tools put one before JSON. The node keeps what follows it.
+---@param text string
+---@return string
+function message.without_byte_order_mark(text)
+  return text:sub(1, #BYTE_ORDER_MARK) == BYTE_ORDER_MARK and text:sub(#BYTE_ORDER_MARK + 1) or text
+end
+
 --- Applies the rules that hold for both families.
 ---@param text string
 ---@param limit integer|false
@@ -81,9 +89,7 @@ end
 ---@return string text_or_code the text to keep, or why there is no document
 ---@return string? problem
 function message.parse(text, limit)
-  if text:sub(1, #BYTE_ORDER_MARK) == BYTE_ORDER_MARK then
-    text = text:sub(#BYTE_ORDER_MARK + 1)
-  end
+  text = message.without_byte_order_mark(text)
   local document, code, problem = decode(text, limit)
   if not document then
     return nil, assert(code), problem
@@ -116,7 +122,9 @@ end
 -- followed by the sender's own id is surely a canonical stream, where no reader would look.
 local function check_suffix(document, principal)
   local stream, client_id = document.stream_key, document.client_id
-  if principal ~= client_id and stream:sub(1, #principal) == principal then
+  if stream:sub(-#REPORTS) == REPORTS then
+    return "stream_key must not end in " .. REPORTS .. ", where only state reports are kept"
+  elseif principal ~= client_id and stream:sub(1, #principal) == principal then
     local prefixed = principal .. "/" .. client_id .. "/"
     if stream:sub(1, #prefixed) == prefixed then
       return "stream_key must not begin with the principal, which the node adds itself"
@@ -230,7 +238,7 @@ function message.state_report(principal, document, text, adapters)
     message_id = document.message_id,
     client_id = document.client_id,
     instance_id = document.instance_id,
-    stream = document.client_id .. "/state_reports",
+    stream = document.client_id .. REPORTS,
     text = text,
     topology = topology,
   }

@@ -1,5 +1,5 @@
 --- The shared store, for many processes and machines. Each change is one script.
-if not ngx then
+if not rawget(_G, "ngx") then
   error("[Synapsys] the Redis store runs only under OpenResty: elsewhere, use sqlite", 0)
 end
 

@@ -1,11 +1,13 @@
---- The embedded store. Each change is one transaction.
+--- The embedded store. Messages that arrive together share one transaction.
 local File = require("synapsys.cheetah.node.sqlite_file")
 local native = require("synapsys.native")
+local turns = require("synapsys.base.turns")
 local wait = require("synapsys.runtime.patience")
 
 ---@class synapsys.cheetah.SqliteStore: synapsys.cheetah.Store
 ---@field private file synapsys.cheetah.SqliteFile
 ---@field private retention synapsys.cheetah.Retention
+---@field private pending { entry: synapsys.cheetah.Entry, results: table? }[] awaiting a commit
 local Sqlite = { CURSOR = "^%d+$" }
 Sqlite.__index = Sqlite
 
@@ -17,15 +19,11 @@ local IDENTITY_TABLES = { "deliveries", "claims", "outcomes", "attempts" }
 ---@return string? problem
 function Sqlite.open(path, retention)
   local file = File.new(path)
-  local opened, _, problem = file:attempt(File.value, "SELECT 1")
-  if not opened then
+  local problem = file:check()
+  if problem then
     return nil, problem
   end
-  -- A connection must not cross a fork, so each nginx worker opens its own.
-  if ngx and ngx.get_phase() == "init" then
-    file:close()
-  end
-  return setmetatable({ file = file, retention = retention }, Sqlite), nil
+  return setmetatable({ file = file, retention = retention, pending = {} }, Sqlite), nil
 end
 
 local function find_refusal(file, entry)
@@ -111,8 +109,41 @@ local function append(file, entry, retention)
   return verdict
 end
 
+--- Stores the pending messages, and gives each its results once they are on the disk. One that
+--- fails takes no other with it.
+---@private
+function Sqlite:commit_pending()
+  local batch = self.pending
+  self.pending = {}
+  while #batch > 0 do
+    local culprit
+    local verdicts, code, problem = self.file:change(function(file)
+      local found = {}
+      for index, change in ipairs(batch) do
+        culprit = index
+        found[index] = append(file, change.entry, self.retention)
+      end
+      culprit = nil
+      return found
+    end)
+    if not culprit then
+      for index, change in ipairs(batch) do
+        change.results = { verdicts and verdicts[index], code, problem }
+      end
+      return
+    end
+    table.remove(batch, culprit).results = { nil, code, problem }
+  end
+end
+
 function Sqlite:append(entry)
-  return self.file:change(append, entry, self.retention)
+  local change = { entry = entry }
+  self.pending[#self.pending + 1] = change
+  turns.stand_back()
+  if not change.results then
+    self:commit_pending()
+  end
+  return change.results[1], change.results[2], change.results[3]
 end
 
 function Sqlite:register(principal, client_id, instance_id)
@@ -155,6 +186,7 @@ function Sqlite:watch(waiter, condition)
 end
 
 function Sqlite:close()
+  self:commit_pending()
   self.file:close()
 end
 

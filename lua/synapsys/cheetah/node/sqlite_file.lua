@@ -1,6 +1,7 @@
 --- One SQLite file through LuaDBI: its format, its settings and its transactions.
 --- Failures are raised, and `File:attempt` turns them into results.
 local DBI = require("DBI")
+local ambient = require("synapsys.base.ambient")
 local native = require("synapsys.native")
 
 local APPLICATION_ID = 0x43485441 -- "CHTA"
@@ -156,6 +157,10 @@ end
 function File:failure(problem)
   local unsupported = type(problem) == "table"
   local cause = unsupported and problem[1] or tostring(problem)
+  if cause:find("readonly") or cause:find("unable to open") then
+    cause = cause .. " (this process's user must be able to write the file and its folder)"
+    self:close() -- a connection that opened read-only would stay so
+  end
   return nil,
     unsupported and "unsupported_format" or "store_unavailable",
     ("SQLite cannot use %s: %s"):format(self.path, cause)
@@ -176,12 +181,33 @@ function File:attempt(work, ...)
     end
   end
   local done, result = pcall(work, self, ...)
+  if not done then
+    self:forget_statements()
+    self.connection:rollback()
+  end
+  if ambient.is_before_fork() then -- which a connection must not cross
+    self:close()
+  end
   if done then
     return result
   end
-  self:forget_statements()
-  self.connection:rollback()
   return self:failure(result)
+end
+
+local function exists(path)
+  local file = io.open(path)
+  return file ~= nil and file:close()
+end
+
+--- Opens the file, or creates it. nginx's master leaves that to a worker, which could not write a
+--- file that belonged to root.
+---@return string? problem
+function File:check()
+  local folder = self.path:match("^.*/") or "."
+  if ambient.is_before_fork() and not exists(self.path) and exists(folder) then
+    return nil
+  end
+  return (select(3, self:attempt(File.value, "SELECT 1")))
 end
 
 local function in_transaction(self, work, ...)
