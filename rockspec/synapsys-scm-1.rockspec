@@ -3,27 +3,25 @@ package = "synapsys"
 version = "scm-1"
 
 -- The archive that `make dist` builds. `luarocks make` uses the checkout instead.
-source = { url = "synapsys-scm-1.tar.gz" }
+source = { url = "synapsys-scm.tar.gz" }
 
 description = {
   summary = "A worker SDK for the Synapsys control plane",
   detailed = [[
     Lets Synapsys Core start, stop and watch the jobs of a Lua program.
-    Runs on Lua 5.4, Lua 5.3 and LuaJIT.
+    Runs on Lua 5.3, 5.4, 5.5 and LuaJIT. Needs libcurl, which is part of macOS;
+    Debian's package is libcurl4-openssl-dev, and FreeBSD's is curl.
   ]],
   license = "MIT",
 }
 
-supported_platforms = { "linux" }
+supported_platforms = { "linux", "macosx", "freebsd" }
 
 -- 5.1 stands for LuaJIT.
-dependencies = { "lua >= 5.1, < 5.5, ~= 5.2" }
+dependencies = { "lua >= 5.1, < 5.6, ~= 5.2" }
 
--- No headers are named, because LuaRocks does not look in Debian's multiarch include folder.
-external_dependencies = {
-  CURL = { library = "curl" },
-  JSONC = { library = "json-c" },
-}
+-- No header is named, because LuaRocks does not look in Debian's multiarch include folder.
+external_dependencies = { CURL = { library = "curl" } }
 
 build = {
   type = "make",
@@ -31,10 +29,11 @@ build = {
   install_target = "install",
   variables = {
     BUILD = "build/rock$(LUA_INCDIR)",
+    VERSION = "scm",
     CFLAGS = "$(CFLAGS)",
-    CPPFLAGS = "-I$(CURL_INCDIR) -I$(JSONC_INCDIR)",
-    LDFLAGS = "-L$(CURL_LIBDIR) -L$(JSONC_LIBDIR)",
     LUA_CFLAGS = "-I$(LUA_INCDIR)",
+    CURL_CFLAGS = "-I$(CURL_INCDIR)",
+    CURL_LIBS = "-L$(CURL_LIBDIR) -lcurl",
     LUADIR = "$(LUADIR)",
     LIBDIR = "$(LIBDIR)",
   },

@@ -1,4 +1,4 @@
-// What every part of the Lua binding shares. One source serves Lua 5.4, 5.3 and LuaJIT.
+// What every part of the Lua binding shares. One source serves Lua 5.3 to 5.5 and LuaJIT.
 #pragma once
 
 #include <lauxlib.h>
@@ -6,7 +6,9 @@
 
 #include "base/buffer.h"
 
-#if LUA_VERSION_NUM == 501
+#if LUA_VERSION_NUM == 502
+#error "Synapsys does not run on Lua 5.2. Build it for Lua 5.3, 5.4, 5.5 or LuaJIT."
+#elif LUA_VERSION_NUM == 501
 // LuaJIT has these, though the plain 5.1 headers that LuaRocks may pick do not declare them.
 void luaL_setfuncs(lua_State *L, const luaL_Reg *functions, int upvalues);
 void *luaL_testudata(lua_State *L, int index, const char *name);

@@ -3,24 +3,31 @@ package = "synapsys-server"
 version = "scm-1"
 
 -- The archive that `make dist` builds. `luarocks make` uses the checkout instead.
-source = { url = "synapsys-scm-1.tar.gz" }
+source = { url = "synapsys-scm.tar.gz" }
 
 description = {
   summary = "A local Synapsys Core with a console, and the Cheetah ingestion node",
   detailed = [[
-    Installs the `synapsys` command, which needs argparse and LuaDBI's SQLite driver:
-    the rocks argparse and luadbi-sqlite3, or Debian's lua-argparse and lua-dbi-sqlite3.
+    Installs the `synapsys` command, which uses the rocks argparse and luadbi-sqlite3.
+    Needs libmicrohttpd, as Homebrew and FreeBSD call it; Debian's package is libmicrohttpd-dev.
   ]],
   license = "MIT",
 }
 
-supported_platforms = { "linux" }
+supported_platforms = { "linux", "macosx", "freebsd" }
 
--- argparse and LuaDBI are left out: LuaRocks cannot see a distribution's copies of them,
--- and the embedded Core and the node on Redis need neither.
-dependencies = { "lua >= 5.1, < 5.5, ~= 5.2", "synapsys == scm-1" }
+-- Only a release declares the last two, as LuaRocks cannot see a distribution's copies of them.
+dependencies = {
+  "lua >= 5.1, < 5.6, ~= 5.2",
+  "synapsys == scm-1",
+  -- release: "argparse >= 0.7",
+  -- release: "luadbi-sqlite3 >= 0.7",
+}
 
-external_dependencies = { MICROHTTPD = { library = "microhttpd" } }
+external_dependencies = {
+  CURL = { library = "curl" },
+  MICROHTTPD = { library = "microhttpd" },
+}
 
 build = {
   type = "make",
@@ -29,9 +36,11 @@ build = {
   variables = {
     BUILD = "build/rock$(LUA_INCDIR)",
     CFLAGS = "$(CFLAGS)",
-    CPPFLAGS = "-I$(MICROHTTPD_INCDIR)",
-    LDFLAGS = "-L$(MICROHTTPD_LIBDIR)",
     LUA_CFLAGS = "-I$(LUA_INCDIR)",
+    CURL_CFLAGS = "-I$(CURL_INCDIR)",
+    CURL_LIBS = "-L$(CURL_LIBDIR) -lcurl",
+    MICROHTTPD_CFLAGS = "-I$(MICROHTTPD_INCDIR)",
+    MICROHTTPD_LIBS = "-L$(MICROHTTPD_LIBDIR) -lmicrohttpd",
     LUADIR = "$(LUADIR)",
     LIBDIR = "$(LIBDIR)",
     BINDIR = "$(BINDIR)",
