@@ -29,7 +29,8 @@ static bool is_address(const char *host) {
   return host[0] == '[' || host[strspn(host, "0123456789.")] == '\0';
 }
 
-bool lookups_allow(const Lookups *lookups, const Transfer *transfer) {
+static bool allow(void *context, const Transfer *transfer) {
+  const Lookups *lookups = context;
   char *host = lookups->count > 0 ? transfer_url_part(transfer, CURLUPART_HOST) : NULL;
   if (!host) return true;
   const Scout *scout = find_scout(lookups, host);
@@ -39,10 +40,15 @@ bool lookups_allow(const Lookups *lookups, const Transfer *transfer) {
   return allowed;
 }
 
+void lookups_govern(Lookups *lookups, Transfer *transfer) {
+  transfer->may_look_up = allow;
+  transfer->lookups = lookups;
+}
+
 static void free_scout(Transfer *transfer) {
   Scout *scout = transfer->owner;
   list_remove(&scout->link);
-  transfer->lookups->count--;
+  ((Lookups *)transfer->lookups)->count--;
   transfer_close(transfer);
   curl_free(scout->host);
   free(scout);

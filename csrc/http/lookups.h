@@ -14,7 +14,8 @@ typedef struct Lookups {
 
 void lookups_init(Lookups *lookups);
 
-bool lookups_allow(const Lookups *lookups, const Transfer *transfer);
+// Before the transfer is sent: it then asks before each lookup.
+void lookups_govern(Lookups *lookups, Transfer *transfer);
 
 // The transfer has given up on its lookup. Returns a scout to send, which frees itself when it is
 // done, or NULL.

@@ -98,7 +98,7 @@ static void settle(Loop *loop, Transfer *transfer, CURLcode code) {
 
 static void send_attempt(Loop *loop, Transfer *transfer, bool is_second) {
   transfer_begin(transfer, is_second);
-  transfer->lookups = &loop->lookups;
+  lookups_govern(&loop->lookups, transfer);
   transfer->active = curl_multi_add_handle(loop->multi, transfer->easy) == CURLM_OK;
   if (transfer->active)
     list_append(&loop->transfers, &transfer->link);

@@ -7,6 +7,8 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "os/descriptor.h"
+
 static bool holds_bytes(int descriptor) {
   int unread = 0, unsent = 0;
   ioctl(descriptor, FIONREAD, &unread);
@@ -29,7 +31,7 @@ static bool is_wakeup_pair(CURLM *multi, const int pair[2]) {
 CURLM *multi_new(void) {
   // New descriptors take the lowest free numbers, so libcurl's will be the same as these.
   int pair[2];
-  if (pipe2(pair, O_CLOEXEC) != 0) return curl_multi_init();
+  if (!descriptor_pipe(pair)) return curl_multi_init();
   close(pair[0]);
   close(pair[1]);
   CURLM *multi = curl_multi_init();

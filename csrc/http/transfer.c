@@ -1,20 +1,42 @@
 #include "http/transfer.h"
 
+#include <errno.h>
 #include <netinet/in.h>
 #include <stdlib.h>
 #include <strings.h>
 #include <sys/socket.h>
 
-#include "http/lookups.h"
+#include "http/proxy.h"
+#include "http/trust.h"
 #include "os/clock.h"
 #include "os/descriptor.h"
 
+// Servers close idle connections, many after five seconds. A request that crosses the close fails.
+#define LONGEST_IDLE_FOR_ONE_TRY 3L
+
+size_t transfer_receive(Transfer *transfer, Text bytes) {
+  transfer->reply_too_large = bytes.size > transfer->reply_limit - transfer->reply.size;
+  if (!transfer->reply_too_large) buffer_add(&transfer->reply, bytes);
+  return transfer->reply_too_large || transfer->reply.failed ? 0 : bytes.size;
+}
+
 static size_t receive(char *data, size_t size, size_t count, void *context) {
+  return transfer_receive(context, (Text){data, size * count});
+}
+
+// Asked at each step towards a connection, so that no failure of a second try hides the first.
+static bool is_forbidden_replay(Transfer *transfer) {
+  transfer->attempt.replay_refused = transfer->only_once && transfer->attempt.sent;
+  return transfer->attempt.replay_refused;
+}
+
+// NOLINTNEXTLINE(readability-non-const-parameter): libcurl's type
+static int before_sending(void *context, char *peer, char *own, int peer_port, int own_port) {
+  (void)peer, (void)own, (void)peer_port, (void)own_port;
   Transfer *transfer = context;
-  size *= count;
-  transfer->reply_too_large = size > transfer->reply_limit - transfer->reply.size;
-  if (!transfer->reply_too_large) buffer_add(&transfer->reply, (Text){data, size});
-  return transfer->reply_too_large || transfer->reply.failed ? 0 : size;
+  if (is_forbidden_replay(transfer)) return CURL_PREREQFUNC_ABORT;
+  transfer->attempt.sent = true;
+  return CURL_PREREQFUNC_OK;
 }
 
 // libcurl keeps only its first error text, which may be that of an old connection as it died. That
@@ -30,8 +52,8 @@ static int start_lookup(void *resolver, void *reserved, void *context) {
   (void)reserved;
   Transfer *transfer = context;
   Attempt *attempt = &transfer->attempt;
-  if (must_start_over(transfer)) return 1;
-  attempt->lookup_denied = !lookups_allow(transfer->lookups, transfer);
+  if (is_forbidden_replay(transfer) || must_start_over(transfer)) return 1;
+  attempt->lookup_denied = !transfer->may_look_up(transfer->lookups, transfer);
   attempt->looking_up = !attempt->lookup_denied && !attempt->port;
   return attempt->lookup_denied;
 }
@@ -42,49 +64,33 @@ static curl_socket_t open_socket(void *context, curlsocktype purpose,
   (void)purpose;
   Transfer *transfer = context;
   transfer->attempt.looking_up = false;
-  if (must_start_over(transfer)) return CURL_SOCKET_BAD;
+  if (is_forbidden_replay(transfer) || must_start_over(transfer)) return CURL_SOCKET_BAD;
   in_port_t port; // in the same place for IPv6
   memcpy(&port, (char *)&address->addr + offsetof(struct sockaddr_in, sin_port), sizeof port);
   transfer->attempt.port = ntohs(port);
-  return descriptor_socket(address->family, address->socktype, address->protocol, MAY_BLOCK);
+  if (transfer->secure) trust_refresh(transfer->easy, transfer->ca_file);
+  int socket = descriptor_socket(address->family, address->socktype, address->protocol, MAY_BLOCK);
+  transfer->attempt.socket_error = socket < 0 ? errno : 0;
+  return socket;
 }
 
-// Not every TLS library has the options whose refusal is ignored here.
-static void trust_only(Transfer *transfer, const char *ca_file) {
-  TRANSFER_SET(transfer, CURLOPT_CAINFO, ca_file);
-  curl_easy_setopt(transfer->easy, CURLOPT_CAPATH, NULL);
-  curl_easy_setopt(transfer->easy, CURLOPT_PROXY_CAINFO, ca_file);
-  curl_easy_setopt(transfer->easy, CURLOPT_PROXY_CAPATH, NULL);
-#if CURL_AT_LEAST_VERSION(7, 87, 0)
-  // Otherwise a file that has been replaced goes unread for a day.
-  curl_easy_setopt(transfer->easy, CURLOPT_CA_CACHE_TIMEOUT, 0L);
-#endif
+static bool is_https(const char *url) {
+  return strncasecmp(url, "https:", strlen("https:")) == 0;
 }
 
-static const char *first_set(const char *name, const char *other_name, const char *otherwise) {
-  const char *value = getenv(name);
-  if (!value || !*value) value = getenv(other_name);
-  return value && *value ? value : otherwise;
-}
-
-// libcurl would read the variables at each request, on our thread, while the host may be calling
-// setenv. HTTP_PROXY is left out, as in libcurl, since a CGI program's client can set it.
 static void set_proxy(Transfer *transfer, const char *url, const HttpOptions *options) {
-  const char *proxy = options->proxy ? options->proxy : "", *exceptions = "";
-  if (!options->proxy && !options->to_loopback) {
-    proxy = first_set("all_proxy", "ALL_PROXY", "");
-    proxy = url && strncasecmp(url, "https:", strlen("https:")) == 0
-                ? first_set("https_proxy", "HTTPS_PROXY", proxy)
-                : first_set("http_proxy", "http_proxy", proxy);
-    exceptions = first_set("no_proxy", "NO_PROXY", "");
-  }
+  const char *variable = options->proxy || options->to_loopback ? NULL : proxy_variable(url);
+  const char *proxy = variable ? getenv(variable) : options->proxy;
   transfer->proxied = options->proxy != NULL;
-  TRANSFER_SET(transfer, CURLOPT_PROXY, proxy);
-  TRANSFER_SET(transfer, CURLOPT_NOPROXY, exceptions);
+  transfer->secure = is_https(url) || (proxy && is_https(proxy));
+  TRANSFER_SET(transfer, CURLOPT_PROXY, proxy ? proxy : "");
+  TRANSFER_SET(transfer, CURLOPT_NOPROXY, variable ? proxy_exceptions() : "");
 }
 
 static void set_tls(Transfer *transfer, const HttpOptions *options) {
-  if (options->ca_file) trust_only(transfer, options->ca_file);
+  transfer->ca_file = options->ca_file ? strdup(options->ca_file) : NULL;
+  transfer->broken |= !transfer->easy || (options->ca_file && !transfer->ca_file) ||
+                      !trust_choose(transfer->easy, options->ca_file);
   // With no passphrase at all, OpenSSL would ask for one on the host's terminal.
   if (options->client_cert) TRANSFER_SET(transfer, CURLOPT_KEYPASSWD, "");
   if (options->client_cert) TRANSFER_SET(transfer, CURLOPT_SSLCERT, options->client_cert);
@@ -111,12 +117,10 @@ void transfer_open(Transfer *transfer, const char *url, const HttpOptions *optio
   // A timeout closes an HTTP/1.1 connection, whereas a dead HTTP/2 one would be used again.
   TRANSFER_SET(transfer, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
   TRANSFER_SET(transfer, CURLOPT_CONNECTTIMEOUT_MS, (long)clock_span_ms(options->connect_timeout));
-#if CURL_AT_LEAST_VERSION(7, 87, 0)
   // Without this, a timeout waits for a hung DNS lookup.
   TRANSFER_SET(transfer, CURLOPT_QUICK_EXIT, 1L);
-#endif
-  set_tls(transfer, options);
-  set_proxy(transfer, url, options);
+  set_proxy(transfer, url ? url : "", options);
+  if (transfer->secure) set_tls(transfer, options);
   transfer_add_header(transfer, "Expect:");
 }
 
@@ -144,6 +148,13 @@ void transfer_open_json(Transfer *transfer, const char *url, const HttpOptions *
 void transfer_set_body(Transfer *transfer, Text body) {
   TRANSFER_SET(transfer, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)body.size);
   TRANSFER_SET(transfer, CURLOPT_POSTFIELDS, body.data);
+}
+
+void transfer_send_only_once(Transfer *transfer) {
+  transfer->only_once = true;
+  TRANSFER_SET(transfer, CURLOPT_PREREQFUNCTION, before_sending);
+  TRANSFER_SET(transfer, CURLOPT_PREREQDATA, transfer);
+  TRANSFER_SET(transfer, CURLOPT_MAXAGE_CONN, LONGEST_IDLE_FOR_ONE_TRY);
 }
 
 void transfer_never_replay(Transfer *transfer) {
@@ -176,6 +187,8 @@ char *transfer_url_part(const Transfer *transfer, CURLUPart part) {
 void transfer_close(Transfer *transfer) {
   curl_easy_cleanup(transfer->easy);
   curl_slist_free_all(transfer->headers);
+  free(transfer->ca_file);
+  transfer->ca_file = NULL;
   transfer->easy = NULL;
   transfer->headers = NULL;
 }

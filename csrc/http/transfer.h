@@ -6,6 +6,10 @@
 #include "base/buffer.h"
 #include "base/list.h"
 
+#if LIBCURL_VERSION_NUM < 0x075700
+#error "synapsys needs libcurl 7.87.0 or later: older ones cannot leave a hung DNS lookup behind."
+#endif
+
 typedef struct {
   const char *token, *ca_file, *client_cert, *client_key, *proxy; // each may be NULL
   double connect_timeout, request_timeout;
@@ -16,7 +20,9 @@ typedef struct {
 typedef struct {
   double deadline;
   int port; // the one connected to, once a new connection is begun
+  int socket_error;
   bool looking_up, lookup_denied;
+  bool sent, replay_refused;
   bool starts_over, is_second; // one that starts over is not done: send it again, once
 } Attempt;
 
@@ -24,15 +30,17 @@ typedef struct Transfer {
   CURL *easy;
   struct curl_slist *headers;
   bool broken; // libcurl refused an option, so the transfer must not be sent
-  bool active, proxied;
-  Link link; // among its loop's transfers while it is active
+  bool active, proxied, secure, only_once;
+  char *ca_file;
+  Link link; // among its sender's transfers while it is active
 
   void (*done)(struct Transfer *transfer); // called on the native thread
   void *owner;
 
   double timeout;
   bool essential; // other names' hung lookups must not cost it its own
-  struct Lookups *lookups;
+  bool (*may_look_up)(void *lookups, const struct Transfer *transfer);
+  void *lookups;
   Attempt attempt;
 
   CURLcode code;
@@ -64,8 +72,13 @@ void transfer_open_json(Transfer *transfer, const char *url, const HttpOptions *
 // The body is not copied.
 void transfer_set_body(Transfer *transfer, Text body);
 
-// libcurl silently sends again when a reused connection dies. This rules that out.
+// libcurl silently sends again when a reused connection dies. These two rule that out: the first
+// by failing then, and the second by taking a new connection.
+void transfer_send_only_once(Transfer *transfer);
 void transfer_never_replay(Transfer *transfer);
+
+// Adds to the reply, as a write function of libcurl's does.
+size_t transfer_receive(Transfer *transfer, Text bytes);
 
 // Before each attempt. A second one keeps the deadline of the first.
 void transfer_begin(Transfer *transfer, bool is_second);

@@ -1,4 +1,5 @@
 // Names the cause of a transfer's failure.
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <strings.h>
@@ -49,7 +50,13 @@ static void name_broken_exchange(const Transfer *transfer, Failure *failure) {
   CURLcode code = transfer->code;
   const char *reason = transfer->error[0] ? transfer->error : curl_easy_strerror(code);
   long tunnel_status = number(transfer, CURLINFO_HTTP_CONNECTCODE);
-  if (strstr(reason, "Unsupported proxy")) // the text goes on to quote it, password and all
+  int socket_error = transfer->attempt.socket_error;
+  if (transfer->attempt.replay_refused)
+    name(failure, "network", 0, "network failure",
+         "the connection closed with no reply, and the request may have arrived");
+  else if (socket_error == EMFILE || socket_error == ENFILE)
+    name(failure, "network", EMFILE, "out of descriptors", "too many files are open to connect");
+  else if (strstr(reason, "Unsupported proxy")) // the text goes on to quote it, password and all
     name(failure, "proxy", 0, "proxy failure", "a proxy variable holds no usable proxy URL");
   else if (transfer->attempt.lookup_denied)
     name(failure, "dns", 0, "DNS failure", "earlier lookups have still not returned");
@@ -65,7 +72,11 @@ static void name_broken_exchange(const Transfer *transfer, Failure *failure) {
   else if (is_tls_failure(transfer))
     name(failure, "tls", number(transfer, CURLINFO_SSL_VERIFYRESULT) * CURL_LAST + code,
          "TLS failure", reason);
-  else if (code == CURLE_WRITE_ERROR && !transfer->reply.failed)
+  else if (transfer->reply.failed)
+    name(failure, "reply", 0, "unreadable reply", "not enough memory");
+  else if (code == CURLE_BAD_CONTENT_ENCODING)
+    name(failure, "reply", code, "the reply cannot be unpacked", reason);
+  else if (code == CURLE_WRITE_ERROR)
     name(failure, "reply", code, "unreadable reply", "no room for its headers");
   else // one broken connection shows as any of several codes, which is no change of cause
     name(failure, "network", 0, "network failure", reason);

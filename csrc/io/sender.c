@@ -26,7 +26,7 @@ static void settle(Transfer *transfer, CURLcode code) {
 
 static void enqueue(Sender *sender, Transfer *transfer, bool is_second) {
   transfer_begin(transfer, is_second);
-  transfer->lookups = &sender->lookups;
+  lookups_govern(&sender->lookups, transfer);
   transfer->active = true;
   list_append(&sender->waiting, &transfer->link);
   if (!timer_is_set(&sender->admission))

@@ -39,7 +39,7 @@ typedef struct {
   Sender sender;
   size_t sending, most_sending;
   List queue; // those that wait their turn
-  Timer turn, idle;
+  Timer turn, rest;
 } Requests;
 
 // What the waits for descriptors share.

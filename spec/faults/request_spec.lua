@@ -3,6 +3,8 @@ local Scene = require("spec.faults.support.scene")
 local Tinyproxy = require("spec.faults.support.tinyproxy")
 local wait = require("spec.support.wait")
 
+local OWN_THREADS = 3 -- the host's, the heartbeat's and the I/O thread
+
 describe("ctx:request", function()
   local scene, keys = Scene.for_each_spec()
   local ca_file = keys.private_ca.certificate
@@ -88,7 +90,7 @@ describe("ctx:request", function()
     for _ = 1, 30 do
       assert.matches("DNS failure", get("core.test", { timeout = 0.05 }))
     end
-    assert.is_true(host:threads() <= 2 + 4, host:threads() .. " threads")
+    assert.is_true(host:threads() <= OWN_THREADS + 4, host:threads() .. " threads")
     assert.equal(200, get("healthy.test"))
     host.shim:dns("works")
     wait.till("the name to work", function()
@@ -102,7 +104,7 @@ describe("ctx:request", function()
     for number = 1, 80 do
       assert.matches("DNS failure", get(number .. ".test", { timeout = 0.02 }))
     end
-    assert.is_true(host:threads() <= 2 + 2 * 32, host:threads() .. " threads")
+    assert.is_true(host:threads() <= OWN_THREADS + 2 * 32, host:threads() .. " threads")
     assert.equal(200, get("127.0.0.1"))
   end)
 

@@ -60,6 +60,7 @@ describe("cancellable I/O", function()
       assert.same({
         host = site.url:match("//(.*)"),
         accept = "*/*",
+        ["accept-encoding"] = request.headers["accept-encoding"]:match(".*gzip.*"),
         ["user-agent"] = "synapsys-lua",
         ["content-length"] = "5",
         ["x-count"] = "3",

@@ -1,6 +1,5 @@
 --- What the I/O thread is waiting for on Lua's behalf.
 local native = require("synapsys.native")
-local request = require("synapsys.runtime.request")
 
 ---@class synapsys.Wait
 ---@field id? integer
@@ -90,9 +89,8 @@ end
 function Waits:on_over(id)
   local wait = self.pending[id]
   if wait then
-    local result, detail, body = wait.handle:result()
-    wait.result, wait.problem = result, not result and detail or nil
-    wait.response = body and request.response(result, detail, body)
+    wait.result, wait.problem = wait.handle:result()
+    wait.response = wait.result
     self:conclude(wait)
   end
 end

@@ -12,8 +12,9 @@ local lower, sub = string.lower, string.sub
 ---@field origins string[] in lower case
 
 -- A native function is absent in Luanti until it is listed here, so list only what any mod may do.
-local HARMLESS = "can_yield engine hostname is_quiet is_ready is_utf8 json_decode json_encode "
-  .. "json_null now parse_url random_id run sleep stderr_is_broken tee_print wall_ms watch"
+local HARMLESS = "can_yield delay engine hostname is_quiet is_ready is_utf8 join_url json_decode "
+  .. "json_encode json_null now parse_url random_id run sleep stderr_is_broken tee_print wall_ms "
+  .. "watch"
 
 local REQUEST_FIELDS = {
   url = "string",
@@ -24,6 +25,7 @@ local REQUEST_FIELDS = {
   request_timeout = "number",
   replayable = "boolean",
   to_loopback = "boolean",
+  unpacks = "boolean",
 }
 
 local CONNECT_FIELDS =
@@ -83,6 +85,8 @@ end
 local function vet_request(gate, spec)
   if rawget(spec, "ca_file") then
     return nil, "[Synapsys] in Luanti ctx:request trusts only the system's certificates"
+  elseif rawget(spec, "to_file") or rawget(spec, "body_file") then
+    return nil, "[Synapsys] in Luanti ctx:request has no to_file or body_file"
   end
   local request, lines = copy(spec, REQUEST_FIELDS), rawget(spec, "header_lines")
   request.header_lines = {}
