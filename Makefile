@@ -69,7 +69,8 @@ $(SDK_MODULE): $(SDK_OBJECTS)
 	$(LINK) $^ $(SDK_LIBS) -o $@
 
 # Arguments: the mode, the file, and where it goes.
-install_file = install -d "$$(dirname "$(DESTDIR)$(3))" && install -m $(1) $(2) "$(DESTDIR)$(3)"
+install_file = install -d "$$(dirname "$(DESTDIR)$(3)")" && \
+               install -m $(1) $(2) "$(DESTDIR)$(3)"
 install_lua = for file in $(1:lua/%=%); do \
   $(call install_file,644,"lua/$$file",$(LUADIR)/$$file) || exit; done
 STAMP_VERSION = sed 's/^synapsys.VERSION = ".*"/synapsys.VERSION = "$(VERSION)"/' lua/synapsys/init.lua
