@@ -68,15 +68,15 @@ $(SDK_MODULE): $(SDK_OBJECTS)
 	@mkdir -p $(@D)
 	$(LINK) $^ $(SDK_LIBS) -o $@
 
-# Arguments: the mode, the file, and where it goes.
-install_file = install -d "$$(dirname "$(DESTDIR)$(3)")" && \
-               install -m $(1) $(2) "$(DESTDIR)$(3)"
+# Arguments: the mode, the file, and where it goes. A running program keeps the file that it has.
+install_file = to="$(DESTDIR)$(3)" && umask 022 && mkdir -p "$${to%/*}" && rm -f "$$to" && \
+               cp $(2) "$$to" && chmod $(1) "$$to"
 install_lua = for file in $(1:lua/%=%); do \
   $(call install_file,644,"lua/$$file",$(LUADIR)/$$file) || exit; done
 STAMP_VERSION = sed 's/^synapsys.VERSION = ".*"/synapsys.VERSION = "$(VERSION)"/' lua/synapsys/init.lua
 
 install: sdk
-	$(call install_file,755,$(SDK_MODULE),$(LIBDIR)/synapsys/native.so)
+	@$(call install_file,755,$(SDK_MODULE),$(LIBDIR)/synapsys/native.so)
 	@$(call install_lua,$(SDK_LUA))
 	@$(STAMP_VERSION) >"$(DESTDIR)$(LUADIR)/synapsys/init.lua"
 

@@ -41,11 +41,11 @@ install_filled = sed 's/@VERSION@/$(VERSION)/' csrc/static/$(1).in \
   >$(STATIC)/$(1) && $(call install_file,644,$(STATIC)/$(1),$(PREFIX)/$(2)/$(1))
 
 install-static: static
-	$(call install_file,644,$(STATIC_LIBRARY),$(PREFIX)/lib/libsynapsys.a)
-	$(call install_file,644,$(STATIC_HEADER),$(PREFIX)/include/synapsys.h)
-	$(call install_filled,synapsys.pc,lib/pkgconfig)
-	$(call install_filled,synapsys-config.cmake,lib/cmake/synapsys)
-	$(call install_filled,synapsys-config-version.cmake,lib/cmake/synapsys)
+	@$(call install_file,644,$(STATIC_LIBRARY),$(PREFIX)/lib/libsynapsys.a)
+	@$(call install_file,644,$(STATIC_HEADER),$(PREFIX)/include/synapsys.h)
+	@$(call install_filled,synapsys.pc,lib/pkgconfig)
+	@$(call install_filled,synapsys-config.cmake,lib/cmake/synapsys)
+	@$(call install_filled,synapsys-config-version.cmake,lib/cmake/synapsys)
 
 # Links the first prerequisite, a C file, into a program that has the SDK built in.
 LINK_STATIC = $(CC) $(C_DIALECT) $(WERROR) -pthread $(INSTRUMENT) $(CFLAGS) $(LDFLAGS) \
