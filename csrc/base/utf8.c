@@ -47,9 +47,47 @@ bool utf8_is_blank(Text text) {
   return true;
 }
 
+enum { BLOCK = 128, LOOK_BACK = 3 };
+
+// Counts the characters that begin in a block, or returns 0 if it breaks a rule. The block must
+// begin with a character, and have LOOK_BACK bytes before it. With no branch, and a fixed length,
+// the compiler does many bytes at once.
+static size_t count_block(const unsigned char *bytes) {
+  unsigned char broken = 0, count = 0;
+  for (int i = 0; i < BLOCK; i++) {
+    unsigned char byte = bytes[i], last = bytes[i - 1];
+    unsigned char continues = (signed char)byte < -0x40;
+    unsigned char must_continue = (last >= 0xC0) | (bytes[i - 2] >= 0xE0) | (bytes[i - 3] >= 0xF0);
+    unsigned char is_overlong = ((byte & 0xFE) == 0xC0) | ((last == 0xE0) & (byte < 0xA0)) |
+                                ((last == 0xF0) & (byte < 0x90));
+    unsigned char is_no_character =
+        (byte > 0xF4) | ((last == 0xED) & (byte >= 0xA0)) | ((last == 0xF4) & (byte >= 0x90));
+    broken |= (continues ^ must_continue) | is_overlong | is_no_character;
+    count += continues ^ 1;
+  }
+  return broken ? 0 : count;
+}
+
+static bool is_continuation(char byte) {
+  return (byte & 0xC0) == 0x80;
+}
+
 size_t utf8_prefix_size(Text text, size_t count) {
-  if (text.size <= count) return text.size;
   Text rest = text;
-  for (; count > 0 && rest.size > 0; count--) take_character(&rest);
-  return text.size - rest.size;
+  for (size_t slow_steps = LOOK_BACK; count > 0 && rest.size > count;) {
+    bool by_block = slow_steps == 0 && count >= BLOCK && !is_continuation(rest.data[0]);
+    size_t counted = by_block ? count_block((const unsigned char *)rest.data) : 0;
+    if (counted > 0) {
+      // The block's last character may be unfinished, so the next begins with it.
+      size_t size = BLOCK - 1;
+      while (is_continuation(rest.data[size])) size--;
+      rest = (Text){rest.data + size, rest.size - size};
+      count -= counted - 1;
+    } else {
+      slow_steps = by_block ? BLOCK : slow_steps - (slow_steps > 0);
+      take_character(&rest);
+      count--;
+    }
+  }
+  return count > 0 ? text.size : text.size - rest.size;
 }

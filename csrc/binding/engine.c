@@ -62,7 +62,9 @@ static int engine_create(lua_State *L) {
 
   engine->roster.capture = boolean_field(L, 1, "capture_console");
   engine->roster.eager = boolean_field(L, 1, "eager_heartbeats");
-  engine->roster.max_line_characters = (size_t)number_field(L, 1, "log_line_characters");
+  double request_timeout = number_field(L, 1, "request_timeout"); // none if driven by hand
+  if (request_timeout > 0) engine->roster.request_timeout = request_timeout;
+  roster_limit_lines(&engine->roster, (size_t)number_field(L, 1, "log_line_characters"));
   engine->heartbeat.interval = engine->watchdog.interval = number_field(L, 1, "heartbeat_interval");
   engine->watchdog.shutdown_timeout = number_field(L, 1, "shutdown_timeout");
   ExchangeOptions options = {
@@ -133,8 +135,10 @@ static int push_note(lua_State *L, Note *note) {
 // Returns nothing, or the kind of event and what goes with it.
 static int engine_next_event(lua_State *L) {
   static const char *const kinds[] = {
-      [EVENT_NOTE] = "note",   [EVENT_WAIT_OVER] = "wait_over", [EVENT_STOP] = "stop",
-      [EVENT_START] = "start", [EVENT_DRAINING] = "draining",   [EVENT_FINISHED] = "finished",
+      [EVENT_NOTE] = "note",           [EVENT_WAIT_OVER] = "wait_over",
+      [EVENT_STOP] = "stop",           [EVENT_START] = "start",
+      [EVENT_DRAINING] = "draining",   [EVENT_FINISHED] = "finished",
+      [EVENT_LAST_BEAT] = "last_beat",
   };
   Engine *engine = ((EngineRef *)check_self(L))->engine;
   if (!is_usable(engine) || !atomic_load(&engine->roster.has_events)) return 0;
@@ -166,13 +170,33 @@ static int engine_leave(lua_State *L) {
   return 0;
 }
 
+Slot *check_slot(lua_State *L, Roster *roster, int argument) {
+  size_t index = (size_t)luaL_checkinteger(L, argument) - 1;
+  luaL_argcheck(L, index < roster->count, argument, "no such process");
+  return &roster->slots[index];
+}
+
 // Fails a launched process for which no run could even be made.
 static int engine_refuse(lua_State *L) {
   Roster *roster = &usable_engine(L, check_self(L))->roster;
-  size_t index = (size_t)luaL_checkinteger(L, 2) - 1;
-  luaL_argcheck(L, index < roster->count, 2, "no such process");
-  roster_finish(roster, &roster->slots[index], true);
+  roster_finish(roster, check_slot(L, roster, 2), true);
   return 0;
+}
+
+// Arguments: a process's index, and perhaps the digits of the id of its run in another worker.
+static int engine_hold(lua_State *L) {
+  Roster *roster = &usable_engine(L, check_self(L))->roster;
+  const char *digits = lua_type(L, 3) == LUA_TSTRING ? lua_tostring(L, 3) : NULL;
+  RunId run_id = {digits ? strtoll(digits, NULL, 10) : 0, digits != NULL};
+  lua_pushboolean(L, roster_hold(roster, check_slot(L, roster, 2), run_id));
+  return 1;
+}
+
+// Arguments: a held process's index, and whether its run failed.
+static int engine_release_held(lua_State *L) {
+  Roster *roster = &usable_engine(L, check_self(L))->roster;
+  lua_pushboolean(L, roster_release(roster, check_slot(L, roster, 2), lua_toboolean(L, 3)));
+  return 1;
 }
 
 static int engine_pollfd(lua_State *L) {
@@ -230,6 +254,8 @@ void open_engine(lua_State *L) {
       {"receive", engine_receive},
       {"fail", engine_fail},
       {"shut_down", engine_shut_down},
+      {"hold", engine_hold},
+      {"release", engine_release_held},
       {"close", engine_close_method},
       {"open", engine_open_method},
       {NULL, NULL},

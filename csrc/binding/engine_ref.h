@@ -23,6 +23,9 @@ static inline bool is_usable(const Engine *engine) {
 // Raises unless the engine can be locked.
 Engine *usable_engine(lua_State *L, const EngineRef *ref);
 
+// The process whose index is this argument. Raises if there is none.
+Slot *check_slot(lua_State *L, Roster *roster, int argument);
+
 // Leaves the strings on the stack. Also prepares libcurl.
 HttpOptions check_http_options(lua_State *L, int index);
 

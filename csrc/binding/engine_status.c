@@ -8,8 +8,8 @@
 int engine_status(lua_State *L) {
   Roster *roster = &usable_engine(L, check_self(L))->roster;
   roster_lock(roster);
-  bool connected = roster->connected, ever_settled = roster->ever_settled;
-  Failure failure = roster->last_failure;
+  bool connected = !roster->outage.under_way, ever_settled = roster->ever_settled;
+  Failure failure = roster->outage.latest;
   int64_t queued = roster->logs.lines, dropped = roster->logs.dropped;
   roster_unlock(roster);
   ever_settled ? lua_pushboolean(L, connected) : lua_pushnil(L);
@@ -22,10 +22,9 @@ int engine_status(lua_State *L) {
 // Returns a process's state, and its latest run's id if it has one.
 int engine_state(lua_State *L) {
   Roster *roster = &usable_engine(L, check_self(L))->roster;
-  size_t index = (size_t)luaL_checkinteger(L, 2) - 1;
-  luaL_argcheck(L, index < roster->count, 2, "no such process");
+  const Slot *slot = check_slot(L, roster, 2);
   roster_lock(roster);
-  Report report = roster->slots[index].process.report;
+  Report report = slot->process.report;
   roster_unlock(roster);
   lua_pushstring(L, state_name(report.state));
   report.run_id.known ? push_digits(L, report.run_id.value) : lua_pushnil(L);
@@ -38,11 +37,14 @@ int engine_await_probe(lua_State *L) {
   Engine *engine = usable_engine(L, check_self(L));
   luaL_argcheck(L, engine->loop.started, 1, "not connected");
   const Heartbeat *heartbeat = &engine->heartbeat;
+  Roster *roster = &engine->roster;
   while (!atomic_load(&heartbeat->probed)) {
-    // The probe's own note comes only after `probed` is set.
-    if (descriptor_wait(engine->roster.to_lua.listener, POLLIN, 0.1) &&
-        !atomic_load(&heartbeat->probed))
-      return 0;
+    // A note follows `probed`. The first beat's own events come a moment before it.
+    descriptor_wait(roster->to_lua.listener, POLLIN, 0.1);
+    roster_lock(roster);
+    bool serving = roster->phase == PHASE_SERVING;
+    roster_unlock(roster);
+    if (!serving) return 0;
   }
   lua_pushstring(L, heartbeat->probe_failure.cause);
   lua_pushstring(L, heartbeat->probe_failure.message);

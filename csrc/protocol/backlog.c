@@ -1,9 +1,8 @@
 #include "protocol/backlog.h"
 
 #include <stdlib.h>
-#include <sys/mman.h>
 
-enum { SMALLEST_CHUNK = 256, LARGEST_CHUNK = 65536, PAGE = 4096 };
+enum { SMALLEST_CHUNK = 256, LARGEST_CHUNK = 65536 };
 
 // Never empty: the chunk is freed with its last line.
 struct Chunk {
@@ -12,16 +11,6 @@ struct Chunk {
   int64_t last_sequence;
   _Alignas(Line) char bytes[];
 };
-
-// Faulting in new pages one by one is a third of what a burst of lines costs. Only a hint.
-static void prefault(char *bytes, size_t size) {
-#ifdef MADV_POPULATE_WRITE
-  size_t skipped = -(uintptr_t)bytes % PAGE;
-  if (size >= LARGEST_CHUNK / 2) madvise(bytes + skipped, size - skipped, MADV_POPULATE_WRITE);
-#else
-  (void)bytes, (void)size;
-#endif
-}
 
 // Overflow drops whole chunks, so each is a small share of the backlog. It fits a whole number of
 // lines like this one.
@@ -32,7 +21,6 @@ static Chunk *add_chunk(Backlog *backlog, size_t footprint) {
   Chunk *chunk = malloc(sizeof *chunk + capacity);
   if (!chunk) return NULL;
   *chunk = (Chunk){.capacity = capacity};
-  prefault(chunk->bytes, capacity);
   *(backlog->newest ? &backlog->newest->next : &backlog->oldest) = chunk;
   backlog->newest = chunk;
   backlog->bytes += sizeof *chunk + capacity;
@@ -52,22 +40,26 @@ bool backlog_push(Backlog *backlog, const Line *line, const char *text) {
   return true;
 }
 
-size_t backlog_drop_chunk(Backlog *backlog, int64_t *last_sequence) {
+static void remove_chunk(Backlog *backlog, Release *release) {
   Chunk *chunk = backlog->oldest;
-  size_t lines = chunk->lines;
-  *last_sequence = chunk->last_sequence;
+  size_t size = sizeof *chunk + chunk->capacity;
   backlog->oldest = chunk->next;
   if (!chunk->next) backlog->newest = NULL;
-  backlog->bytes -= sizeof *chunk + chunk->capacity;
-  free(chunk);
+  backlog->bytes -= size;
+  release ? release(chunk, size) : free(chunk);
+}
+
+size_t backlog_drop_chunk(Backlog *backlog, int64_t *last_sequence) {
+  size_t lines = backlog->oldest->lines;
+  *last_sequence = backlog->oldest->last_sequence;
+  remove_chunk(backlog, NULL);
   return lines;
 }
 
-void backlog_pop(Backlog *backlog) {
+void backlog_pop(Backlog *backlog, Release *release) {
   Chunk *chunk = backlog->oldest;
   chunk->start += line_footprint((const Line *)(chunk->bytes + chunk->start));
-  int64_t last_sequence;
-  if (--chunk->lines == 0) backlog_drop_chunk(backlog, &last_sequence);
+  if (--chunk->lines == 0) remove_chunk(backlog, release);
 }
 
 static Cursor first_of(const Chunk *chunk) {

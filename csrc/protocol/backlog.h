@@ -24,9 +24,14 @@ typedef struct {
   size_t offset;
 } Cursor;
 
+// Frees a block of malloc's.
+typedef void Release(void *block, size_t size);
+
 // False without memory.
 bool backlog_push(Backlog *backlog, const Line *line, const char *text);
-void backlog_pop(Backlog *backlog);
+
+// Removes the oldest line. A chunk that this empties goes to `release`, unless that is NULL.
+void backlog_pop(Backlog *backlog, Release *release);
 
 // Frees the oldest chunk. Returns how many lines it held, and the last one's sequence number.
 size_t backlog_drop_chunk(Backlog *backlog, int64_t *last_sequence);

@@ -52,7 +52,8 @@ static void add_timestamp(Buffer *out, int64_t time_ms, DateCache *date) {
   buffer_add(out, (Text){fraction, sizeof fraction});
 }
 
-void beat_add_line(Buffer *out, Text process_name, const BatchEntry *entry, DateCache *date) {
+void beat_add_line(Buffer *out, Text process_name, const BatchEntry *entry, Text message,
+                   DateCache *date) {
   const Line *line = &entry->line;
   add_separator(out);
   buffer_add(out, TEXT("{\"processName\":"));
@@ -66,6 +67,6 @@ void beat_add_line(Buffer *out, Text process_name, const BatchEntry *entry, Date
   buffer_add(out, line->stream == STREAM_STDOUT
                       ? TEXT("\",\"source\":\"stdout\",\"level\":\"info\",\"message\":\"")
                       : TEXT("\",\"source\":\"stderr\",\"level\":\"error\",\"message\":\""));
-  json_add_escaped(out, line_text(line));
+  json_add_escaped(out, message);
   buffer_add(out, line->cut ? TEXT("\xE2\x80\xA6\"}") : TEXT("\"}"));
 }

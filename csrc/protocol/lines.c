@@ -4,35 +4,28 @@
 
 enum { KEPT_CAPACITY = 4096 };
 
-static Text without_returns(Text line) {
-  while (line.size > 0 && line.data[line.size - 1] == '\r') line.size--;
-  return line;
-}
-
 // Holds no more than is sure to exceed the longest line, however much is written.
 static void hold(Lines *lines, Text text) {
-  Buffer *partial = &lines->partial;
-  size_t room = 4 * (lines->max_characters + 1) - partial->size;
-  buffer_add(partial, (Text){text.data, text.size < room ? text.size : room});
-  // The last byte stands for all that is left out, so that trimming cannot hide the cut.
-  if (text.size > room && !partial->failed && without_returns(text).size > room)
-    partial->data[partial->size - 1] = '.';
+  size_t room = 4 * (lines->max_characters + 1) - lines->partial.size;
+  buffer_add(&lines->partial, (Text){text.data, text.size < room ? text.size : room});
 }
 
 // Most lines are short, and begin with a visible ASCII character.
 static inline bool needs_no_work(const Lines *lines, Text line) {
-  return line.size > 0 && line.size <= lines->max_characters && (signed char)line.data[0] > ' ' &&
-         line.data[line.size - 1] != '\r';
+  return line.size > 0 && line.size <= lines->max_characters && (signed char)line.data[0] > ' ';
 }
 
-static void emit(Lines *lines, Text line) {
-  line = without_returns(line);
+static inline void emit(Lines *lines, Text line) {
+  if (needs_no_work(lines, line)) {
+    lines->emit(lines, line, false);
+    return;
+  }
   size_t kept = utf8_prefix_size(line, lines->max_characters);
   bool cut = kept < line.size;
   if (cut || !utf8_is_blank(line)) lines->emit(lines, (Text){line.data, kept}, cut);
 }
 
-static void end_line(Lines *lines, Text last_piece) {
+static inline void end_line(Lines *lines, Text last_piece) {
   if (lines->partial.size == 0 && !lines->partial.failed) {
     emit(lines, last_piece);
     return;
@@ -45,18 +38,24 @@ static void end_line(Lines *lines, Text last_piece) {
   buffer_reset(&lines->partial, KEPT_CAPACITY);
 }
 
+static inline const char *find(char byte, const char *from, const char *end) {
+  const char *found = memchr(from, byte, (size_t)(end - from));
+  return found ? found : end;
+}
+
+// CR LF ends a line and then a blank one, which is dropped like any other.
 void lines_write(Lines *lines, Text text, bool ends_line) {
-  const char *feed = memchr(text.data, '\n', text.size);
-  bool is_whole = ends_line && !feed && lines->partial.size == 0 && !lines->partial.failed;
-  if (is_whole && needs_no_work(lines, text)) {
-    lines->emit(lines, text, false);
-    return;
+  const char *at = text.data, *end = at + text.size;
+  const char *feed = find('\n', at, end), *carriage_return = find('\r', at, end);
+  for (const char *stop; (stop = feed < carriage_return ? feed : carriage_return) != end;) {
+    end_line(lines, (Text){at, (size_t)(stop - at)});
+    at = stop + 1;
+    if (stop == feed)
+      feed = find('\n', at, end);
+    else
+      carriage_return = find('\r', at, end);
   }
-  for (; feed; feed = memchr(text.data, '\n', text.size)) {
-    size_t size = (size_t)(feed - text.data);
-    end_line(lines, (Text){text.data, size});
-    text = (Text){feed + 1, text.size - size - 1};
-  }
+  text = (Text){at, (size_t)(end - at)};
   if (ends_line)
     end_line(lines, text);
   else

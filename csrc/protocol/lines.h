@@ -1,4 +1,4 @@
-// Turns one stream's writes into log lines: joined, split, trimmed and cut.
+// Turns one stream's writes into log lines: joined, split at each LF or CR, and cut.
 #pragma once
 
 #include "base/buffer.h"

@@ -5,9 +5,8 @@
 #include <stdlib.h>
 
 enum {
-  MAX_LOGS = 65536,         // past this many, an ended run's log is counted and forgotten
-  ENCODING_OVERHEAD = 110,  // the least that a beat adds to each line
-  KEPT_BATCH_BYTES = 16384, // so that an idle worker holds no large buffer
+  MAX_LOGS = 65536,    // past this many, an ended run's log is counted and forgotten
+  KEPT_BYTES = 262144, // a backlog of this size is likely to come again
 };
 
 static void place(LogQueue *queue, RunLog *log, size_t rank) {
@@ -55,7 +54,7 @@ static bool remove_line(LogQueue *queue, RunLog *log, int64_t sequence) {
   const Line *oldest = cursor_line(backlog_begin(&log->backlog));
   if (!oldest || oldest->sequence != sequence) return false;
   size_t before = log->backlog.bytes;
-  backlog_pop(&log->backlog);
+  backlog_pop(&log->backlog, queue->bytes > KEPT_BYTES ? queue->release_spent : NULL);
   queue->lines--;
   account(queue, log, before);
   return true;
@@ -138,9 +137,9 @@ static void prepare_notice(RunLog *log) {
 
 // False if the line does not fit. The first always may, or it would block the queue for good.
 static bool copy_line(Batch *batch, BatchLimits *room, BatchEntry entry, const char *text) {
-  size_t cost = entry.line.size + ENCODING_OVERHEAD;
+  size_t cost = entry.line.size + room->line_overhead;
   size_t footprint = offsetof(BatchEntry, line) + line_footprint(&entry.line);
-  if (room->lines == 0 || (cost > room->bytes && batch->count > 0) ||
+  if (room->load.lines == 0 || (cost > room->load.bytes && batch->count > 0) ||
       !buffer_reserve(&batch->entries, footprint))
     return false;
   char *end = batch->entries.data + batch->entries.size;
@@ -148,9 +147,10 @@ static bool copy_line(Batch *batch, BatchLimits *room, BatchEntry entry, const c
   memcpy(end + sizeof entry, text, entry.line.size);
   batch->entries.size += footprint;
   batch->count++;
-  room->lines--;
-  room->bytes -= cost < room->bytes ? cost : room->bytes;
+  room->load.lines--;
+  room->load.bytes -= cost < room->load.bytes ? cost : room->load.bytes;
   entry.log->in_batch = true;
+  entry.log->taken++;
   if (entry.line.sequence > entry.log->last_sent) entry.log->last_sent = entry.line.sequence;
   return true;
 }
@@ -179,11 +179,12 @@ static bool take_next(RunLog *log, Batch *batch, BatchLimits *room, int64_t time
 void log_queue_take(LogQueue *queue, Batch *batch, BatchLimits room, int64_t time_ms) {
   RunLog *round = NULL, **tail = &round;
   size_t entrants = 0;
-  for (Link *link = queue->pending.next; link != &queue->pending && entrants < room.lines;
+  for (Link *link = queue->pending.next; link != &queue->pending && entrants < room.load.lines;
        link = link->next, entrants++) {
     RunLog *log = LIST_ITEM(link, RunLog, pending);
     prepare_notice(log);
     log->cursor = backlog_begin(&log->backlog);
+    log->taken = 0;
     log->notice_taken = false;
     log->next_in_round = NULL;
     *tail = log;
@@ -192,7 +193,7 @@ void log_queue_take(LogQueue *queue, Batch *batch, BatchLimits room, int64_t tim
   for (RunLog **turn = &round; round; turn = *turn ? turn : &round) {
     RunLog *log = *turn;
     if (!take_next(log, batch, &room, time_ms)) return;
-    if (has_untaken(log))
+    if (has_untaken(log) && log->taken < batch_allowance(&room, log))
       turn = &log->next_in_round;
     else
       *turn = log->next_in_round;
@@ -228,15 +229,28 @@ void log_queue_settle(LogQueue *queue, Batch *batch, size_t delivered) {
     retire_if_done(queue, log);
   }
   batch->count = 0;
-  buffer_reset(&batch->entries, log_queue_is_empty(queue) ? KEPT_BATCH_BYTES : SIZE_MAX);
+  buffer_reset(&batch->entries, SIZE_MAX);
 }
 
-bool log_queue_reject_first(LogQueue *queue, const Batch *batch) {
+void log_queue_reject_first(LogQueue *queue, const Batch *batch) {
   const BatchEntry *entry = batch_first(batch);
-  if (entry->is_notice) return false;
-  if (remove_line(queue, entry->log, entry->line.sequence))
+  if (!entry->is_notice && remove_line(queue, entry->log, entry->line.sequence))
     count_dropped(queue, entry->log, 1, entry->line.sequence);
-  return true;
+}
+
+void log_queue_drop_oldest(LogQueue *queue, RunLog *log) {
+  int64_t sequence = cursor_line(backlog_begin(&log->backlog))->sequence;
+  remove_line(queue, log, sequence);
+  count_dropped(queue, log, 1, sequence);
+}
+
+void log_queue_give_up(LogQueue *queue, RunLog *log) {
+  while (log->backlog.oldest) drop_oldest_chunk(queue, log);
+  list_remove(&log->pending);
+}
+
+void log_queue_renew_notice(RunLog *log) {
+  if (log->dropped > 0) log->notice = (DropNotice){.count = log->notice.count};
 }
 
 int64_t log_queue_abandon(LogQueue *queue) {

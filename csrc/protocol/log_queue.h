@@ -7,6 +7,7 @@
 #include "base/list.h"
 #include "protocol/backlog.h"
 #include "protocol/lines.h"
+#include "protocol/pace.h"
 
 // The line that tells a run's reader how many lines were dropped.
 typedef struct {
@@ -14,6 +15,13 @@ typedef struct {
   int64_t count;
   bool sent; // Core may have stored it, so it can no longer change
 } DropNotice;
+
+// What the final beat would need for a run's lines and a notice.
+typedef struct {
+  double weight;
+  size_t lines;
+  bool is_urgent;
+} LogEnd;
 
 typedef struct RunLog {
   size_t process; // this and run_id never change
@@ -30,7 +38,9 @@ typedef struct RunLog {
 
   // Used only while a batch is being taken.
   Cursor cursor;
+  size_t taken;
   bool notice_taken;
+  LogEnd end;
   struct RunLog *next_in_round;
 } RunLog;
 
@@ -41,6 +51,7 @@ typedef struct {
   List pending;      // least recently served first
   RunLog **by_size;  // every log, as a heap with the largest backlog on top
   size_t count, capacity;
+  Release *release_spent; // for the chunks of a large backlog that has been delivered; or NULL
 } LogQueue;
 
 // The line's text follows it in memory.
@@ -56,7 +67,9 @@ typedef struct {
 } Batch;
 
 typedef struct {
-  size_t lines, bytes;
+  Load load;
+  size_t line_overhead; // the bytes that a beat adds to each line
+  const size_t *proven; // by process, the most lines that Core has taken at once; or NULL
 } BatchLimits;
 
 void log_queue_init(LogQueue *queue, size_t max_bytes);
@@ -76,8 +89,14 @@ void log_queue_take(LogQueue *queue, Batch *batch, BatchLimits limits, int64_t t
 // Removes the batch's first `delivered` entries from the queue, and empties the batch.
 void log_queue_settle(LogQueue *queue, Batch *batch, size_t delivered);
 
-// Drops the batch's first line, which Core will never take. False if that entry is a notice.
-bool log_queue_reject_first(LogQueue *queue, const Batch *batch);
+// Drops the batch's first line, which Core will never take, unless it is a notice.
+void log_queue_reject_first(LogQueue *queue, const Batch *batch);
+
+// For log_ends.c. A log that is given up gets no notice, and a renewed notice counts every drop so
+// far, even if Core may have stored an earlier one.
+void log_queue_drop_oldest(LogQueue *queue, RunLog *log);
+void log_queue_give_up(LogQueue *queue, RunLog *log);
+void log_queue_renew_notice(RunLog *log);
 
 // Counts all that is queued as dropped, and returns how many dropped lines Core has not been told
 // of. No batch may be out.
@@ -85,6 +104,11 @@ int64_t log_queue_abandon(LogQueue *queue);
 
 static inline bool log_queue_is_empty(const LogQueue *queue) {
   return list_is_empty(&queue->pending);
+}
+
+// The most lines that one run may have in a batch.
+static inline size_t batch_allowance(const BatchLimits *limits, const RunLog *log) {
+  return limits->proven ? pace_allowance(limits->proven[log->process]) : SIZE_MAX;
 }
 
 static inline const BatchEntry *batch_first(const Batch *batch) {

@@ -60,8 +60,18 @@ void process_accept(Process *process) {
 }
 
 void process_finish(Process *process, bool failed) {
-  process->launching = false;
+  process->launching = process->held = false;
   process->report.state = failed ? STATE_FAILED : STATE_IDLE;
+}
+
+bool process_hold(Process *process, RunId run_id) {
+  if (process->report.state == STATE_RUNNING || process->report.state == STATE_STOPPING)
+    return false;
+  process->start_waiting = false;
+  process->held = true;
+  process->report.state = STATE_STOPPING;
+  process->report.run_id = run_id;
+  return true;
 }
 
 bool process_shut_down(Process *process) {

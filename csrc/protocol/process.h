@@ -20,7 +20,8 @@ typedef struct {
   RunId run_id;
 } Command;
 
-// What a beat says about a process. It is `running` or `stopping` exactly while a run is in flight.
+// What a beat says about a process. It is `running` or `stopping` exactly while a run is in flight,
+// here or, if it is held, in the worker that this one replaces.
 typedef struct {
   State state;
   int64_t ack_token;
@@ -32,7 +33,8 @@ typedef struct {
   Command start;      // meaningful while waiting or launching
   bool start_waiting; // Lua has yet to take it
   bool launching;     // Lua took it, and the body has yet to begin
-  atomic_int stop;    // a StopReason, which bodies read without the lock
+  bool held;
+  atomic_int stop; // a StopReason, which bodies read without the lock
 } Process;
 
 typedef enum {
@@ -50,6 +52,9 @@ Handling process_apply(Process *process, Command command);
 bool process_launch(Process *process);
 void process_accept(Process *process);
 void process_finish(Process *process, bool failed);
+
+// Makes a process at rest `stopping`, until process_finish. False if it is not at rest.
+bool process_hold(Process *process, RunId run_id);
 
 // Discards a waiting start. True if this signalled a running body.
 bool process_shut_down(Process *process);

@@ -3,11 +3,19 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "http/secrets.h"
 #include "os/clock.h"
+#include "os/pages.h"
 #include "protocol/beat_json.h"
+#include "protocol/log_ends.h"
 #include "protocol/reply.h"
 
-enum { SPARE_BYTES = 32768 };
+#define LONGEST_TIMEOUT 86400.0
+
+enum {
+  SPARE_BYTES = 32768,
+  BEATS_TO_HALVE_PROOF = 256, // since Core slows down as its history grows
+};
 
 static int compare_names(Text a, Text b) {
   if (a.size != b.size) return a.size < b.size ? -1 : 1;
@@ -25,14 +33,16 @@ static int compare_name_to_slot(const void *name, const void *slot) {
 bool exchange_init(Exchange *exchange, Roster *roster, const ExchangeOptions *options) {
   *exchange = (Exchange){
       .roster = roster,
-      .max_bytes = options->max_bytes,
-      .batch_size = {options->max_lines, options->max_lines, false},
+      .pace = pace_new(options->max_lines, options->max_bytes,
+                       fmin(roster->request_timeout, LONGEST_TIMEOUT)),
+      .proven = calloc(roster->count + 1, sizeof(size_t)),
       .reports = calloc(roster->count + 1, sizeof(Report)),
       .by_name = calloc(roster->count + 1, sizeof(Slot *)),
       .instructions = calloc(roster->count + 1, sizeof(Instruction)),
   };
   beat_add_head(&exchange->head, options->worker_name, options->host, options->interval);
-  if (!exchange->reports || !exchange->by_name || !exchange->instructions || exchange->head.failed)
+  if (!exchange->proven || !exchange->reports || !exchange->by_name || !exchange->instructions ||
+      exchange->head.failed)
     return false;
   for (size_t i = 0; i < roster->count; i++) exchange->by_name[i] = &roster->slots[i];
   qsort(exchange->by_name, roster->count, sizeof(Slot *), compare_slots);
@@ -44,6 +54,7 @@ void exchange_free(Exchange *exchange) {
   buffer_free(&exchange->request);
   buffer_free(&exchange->batch.entries);
   buffer_free(&exchange->spent_reply);
+  free(exchange->proven);
   free(exchange->reports);
   free(exchange->by_name);
   free(exchange->instructions);
@@ -61,30 +72,47 @@ static void encode_processes(Exchange *exchange) {
   exchange->logs_start = out->size;
 }
 
-// Logs keep a tenth of the limit even when the processes alone fill the request.
-static void encode_logs(Exchange *exchange) {
-  Buffer *out = &exchange->request;
-  size_t limit = exchange->logs_start + exchange->max_bytes / 10;
-  if (limit < exchange->max_bytes) limit = exchange->max_bytes;
+// Adds as much of the batch as fits. Its first line always does, or it would block the queue.
+static void encode_logs(Exchange *exchange, size_t max_bytes) {
+  Buffer *out = &exchange->request, scratch = {0};
   DateCache date = {0};
   const BatchEntry *entry = batch_first(&exchange->batch);
   size_t lines = 0;
   for (; lines < exchange->batch.count; lines++, entry = batch_next(entry)) {
     size_t before = out->size;
-    beat_add_line(out, slot_json_name(&exchange->roster->slots[entry->log->process]), entry, &date);
-    if (lines > 0 && out->size + BEAT_END.size > limit) {
+    Text name = slot_json_name(&exchange->roster->slots[entry->log->process]);
+    Text message = secrets_mask(line_text(&entry->line), TEXT(""), &scratch);
+    out->failed |= !message.data;
+    beat_add_line(out, name, entry, message, &date);
+    if (lines > 0 && out->size - exchange->logs_start > max_bytes) {
       out->size = before;
       break;
     }
   }
-  exchange->lines_sent = lines;
+  buffer_free(&scratch);
+  exchange->sent = (Load){lines, out->size - exchange->logs_start};
 }
 
-Text exchange_compose(Exchange *exchange, bool final) {
-  Roster *roster = exchange->roster;
-  const BatchSize *size = &exchange->batch_size;
-  BatchLimits limits = {final ? batch_size_final(size) : size->lines, exchange->max_bytes};
+static void give_back(Buffer *buffer) {
+  pages_free(buffer->data, buffer->capacity);
+  *buffer = (Buffer){0};
+}
 
+// In one step, as each outgrown copy would stay in the program's memory. Untouched room is free.
+static void make_room(Buffer *buffer, size_t extra) {
+  if (buffer->capacity - buffer->size > extra || extra <= SPARE_BYTES) return;
+  Buffer larger = {0};
+  if (!buffer_reserve(&larger, buffer->size + extra)) return;
+  buffer_add(&larger, buffer_text(buffer));
+  larger.failed = buffer->failed;
+  give_back(buffer);
+  *buffer = larger;
+}
+
+// Copies the reports and a batch at one moment.
+static void take_snapshot(Exchange *exchange, Load load) {
+  Roster *roster = exchange->roster;
+  BatchLimits limits = {load, BEAT_LINE_OVERHEAD, exchange->proven};
   roster_lock(roster);
   if (roster->changed) {
     for (size_t i = 0; i < roster->count; i++)
@@ -92,20 +120,62 @@ Text exchange_compose(Exchange *exchange, bool final) {
     exchange->logs_start = 0;
   }
   roster->changed = roster->news = false;
-  if (!log_queue_is_empty(&roster->logs))
+  if (exchange->is_final) log_queue_keep_ends(&roster->logs, limits);
+  if (!log_queue_is_empty(&roster->logs)) {
+    make_room(&exchange->batch.entries, (size_t)fmin(2.0 * roster->logs.bytes, load.bytes));
     log_queue_take(&roster->logs, &exchange->batch, limits, clock_wall_ms());
+  }
   roster_unlock(roster);
+}
 
+static Load allowed_load(Exchange *exchange) {
+  size_t other_bytes = exchange->logs_start + BEAT_END.size;
+  if (!exchange->is_final) return pace_next(&exchange->pace, other_bytes);
+  roster_lock(exchange->roster);
+  double deadline = exchange->roster->deadline;
+  roster_unlock(exchange->roster);
+  return pace_final(&exchange->pace, other_bytes, deadline - clock_now());
+}
+
+static void encode(Exchange *exchange) {
   Buffer *out = &exchange->request;
-  if (exchange->batch.count == 0 && exchange->lines_sent > 0 && out->capacity > SPARE_BYTES) {
-    buffer_free(out); // a burst is over
+  if (exchange->batch.count == 0 && exchange->batch.entries.capacity > SPARE_BYTES) {
+    give_back(&exchange->batch.entries); // a burst is over
+    give_back(out);
     exchange->logs_start = 0;
   }
   if (exchange->logs_start == 0 || out->failed) encode_processes(exchange);
   out->size = exchange->logs_start;
-  encode_logs(exchange);
+  make_room(out, 2 * (exchange->batch.entries.size + exchange->batch.count * BEAT_LINE_OVERHEAD));
+  encode_logs(exchange, allowed_load(exchange).bytes);
   buffer_add(out, BEAT_END);
-  return out->failed ? (Text){NULL, 0} : buffer_text(out);
+}
+
+Text exchange_compose(Exchange *exchange, bool final) {
+  exchange->is_final = final;
+  // Long names and escapes make lines larger than was reckoned. An ordinary beat leaves its last
+  // ones to the next, but the final beat must lose its first ones instead.
+  for (Load load = allowed_load(exchange);; load.bytes = load.bytes / 4 * 3) {
+    take_snapshot(exchange, load);
+    encode(exchange);
+    if (!final || exchange->sent.lines == exchange->batch.count) break;
+    roster_lock(exchange->roster);
+    log_queue_settle(&exchange->roster->logs, &exchange->batch, 0);
+    roster_unlock(exchange->roster);
+  }
+  exchange->composed_at = clock_now();
+  return exchange->request.failed ? (Text){NULL, 0} : buffer_text(&exchange->request);
+}
+
+static void learn_from_delivery(Exchange *exchange) {
+  pace_learn(&exchange->pace, BEAT_DELIVERED, exchange->sent, clock_now() - exchange->composed_at);
+  if (++exchange->beats % BEATS_TO_HALVE_PROOF == 0)
+    for (size_t i = 0; i < exchange->roster->count; i++) exchange->proven[i] /= 2;
+  const BatchEntry *entry = batch_first(&exchange->batch);
+  for (size_t i = 0; i < exchange->sent.lines; i++, entry = batch_next(entry)) {
+    size_t *proven = &exchange->proven[entry->log->process];
+    if (*proven < entry->log->taken) *proven = entry->log->taken;
+  }
 }
 
 static void note_instruction(void *context, Text name, Command command) {
@@ -156,19 +226,23 @@ bool exchange_receive(Exchange *exchange, Buffer *reply) {
   const char *problem = is_new ? read_reply(exchange, text) : NULL;
   if (problem) {
     Failure failure = {.cause = "reply"};
-    snprintf(failure.message, sizeof failure.message, "unreadable reply: %s", problem);
+    snprintf(failure.message, sizeof failure.message, "unreadable reply: %s",
+             reply_is_page(text) ? WRONG_PATH_ADVICE : problem);
     exchange_fail(exchange, BEAT_FAILED, &failure);
     return false;
   }
 
+  learn_from_delivery(exchange);
   const Slot *ahead_of_core = NULL;
   roster_lock(roster);
   bool spent =
       is_new && roster->phase == PHASE_SERVING && apply_instructions(exchange, &ahead_of_core);
-  log_queue_settle(&roster->logs, &exchange->batch, exchange->lines_sent);
+  int64_t announced = roster->logs.announced;
+  log_queue_settle(&roster->logs, &exchange->batch, exchange->sent.lines);
+  if (exchange->is_final) roster->announced_at_the_end = roster->logs.announced - announced;
   roster->news |= !log_queue_is_empty(&roster->logs);
-  bool restored = roster->ever_settled && !roster->connected;
-  roster->connected = roster->ever_settled = true;
+  bool restored = outage_end(&roster->outage);
+  roster->ever_settled = true;
   roster_unlock(roster);
 
   if (spent) {
@@ -176,7 +250,6 @@ bool exchange_receive(Exchange *exchange, Buffer *reply) {
     exchange->spent_reply = *reply;
     *reply = spare;
   }
-  batch_size_update(&exchange->batch_size, BEAT_DELIVERED, exchange->lines_sent);
   if (restored) roster_note(roster, "info", "connection to Core restored");
   if (ahead_of_core) warn_of_reset(exchange, ahead_of_core);
   return true;
@@ -185,21 +258,15 @@ bool exchange_receive(Exchange *exchange, Buffer *reply) {
 void exchange_fail(Exchange *exchange, BeatResult result, const Failure *failure) {
   Roster *roster = exchange->roster;
   roster_lock(roster);
-  bool rejected = result == BEAT_TOO_LARGE && exchange->lines_sent == 1 &&
-                  log_queue_reject_first(&roster->logs, &exchange->batch);
+  if (result == BEAT_TOO_LARGE && exchange->sent.lines == 1)
+    log_queue_reject_first(&roster->logs, &exchange->batch);
   log_queue_settle(&roster->logs, &exchange->batch, 0);
-  const Failure *last = &roster->last_failure;
-  bool known = roster->ever_settled && !roster->connected && last->detail == failure->detail &&
-               strcmp(last->cause, failure->cause) == 0;
-  bool serving = roster->phase == PHASE_SERVING;
-  roster->last_failure = *failure;
-  roster->connected = false;
+  bool is_news = outage_add(&roster->outage, failure), serving = roster->phase == PHASE_SERVING;
   roster->ever_settled = true;
   roster_unlock(roster);
 
-  batch_size_update(&exchange->batch_size, result, exchange->lines_sent);
-  if (rejected) exchange->batch_size.lines = 1;
-  if (known) return;
+  pace_learn(&exchange->pace, result, exchange->sent, clock_now() - exchange->composed_at);
+  if (!is_news) return;
   roster_note(roster, "warn",
               serving ? "heartbeat failed (%s); jobs go on, and each beat tries again"
                       : "heartbeat failed during shutdown (%s)",

@@ -1,8 +1,7 @@
-// The content of heartbeats: composes each request and applies its reply. No I/O or clock, so the
+// The content of heartbeats: composes each request and applies its reply. No I/O, so the
 // same code serves the native thread and a worker under test.
 #pragma once
 
-#include "protocol/batch_size.h"
 #include "worker/roster.h"
 
 typedef struct {
@@ -13,14 +12,18 @@ typedef struct {
 typedef struct {
   Roster *roster;
   Buffer head;
-  size_t max_bytes;
 
   Buffer request;
   size_t logs_start; // what precedes is reused while no report changes; 0 if it cannot be
   Report *reports;
   Batch batch;
-  size_t lines_sent;
-  BatchSize batch_size;
+  Load sent;
+  double composed_at;
+  bool is_final;
+
+  Pace pace;
+  size_t *proven; // by process, the most lines that Core has lately taken at once
+  unsigned beats;
 
   Slot **by_name;
   Instruction *instructions;
@@ -41,6 +44,15 @@ void exchange_free(Exchange *exchange);
 
 // The next request, with NULL data if memory ran out. Exactly one of the calls below must follow.
 Text exchange_compose(Exchange *exchange, bool final);
+
+#define WRONG_PATH_ADVICE "a web page, not Core's API; check the path in core_url"
+
+// Core answers a path that it does not know with its console, and status 200.
+static inline bool reply_is_page(Text reply) {
+  size_t at = 0;
+  while (at < reply.size && (unsigned char)reply.data[at] <= ' ') at++;
+  return at < reply.size && reply.data[at] == '<';
+}
 
 // A 2xx reply arrived. Commands are ignored once the shutdown has begun. True if it was readable.
 // The buffer may be swapped for another.

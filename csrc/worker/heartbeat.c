@@ -7,40 +7,59 @@
 
 enum { MAX_PROBE_REPLY = 1 << 20 };
 
+// Either way Lua wakes. Without fail_fast the first beat follows, and reports a real outage.
+static void end_probing(Heartbeat *heartbeat) {
+  Roster *roster = heartbeat->exchange->roster;
+  const Failure *failure = &heartbeat->probe_failure;
+  heartbeat->may_beat = heartbeat->probe_mode == PROBE_ADVISORY ||
+                        (heartbeat->probe_mode == PROBE_REQUIRED && !failure->cause);
+  atomic_store(&heartbeat->probed, true);
+  if (failure->cause)
+    roster_note(roster, "debug", "Core failed the health check (%s)", failure->message);
+  else
+    roster_note(roster, "debug", "Core passed the health check");
+}
+
 static void on_probe_done(Transfer *probe) {
   Heartbeat *heartbeat = probe->owner;
-  Roster *roster = heartbeat->exchange->roster;
+  bool is_required = heartbeat->probe_mode == PROBE_REQUIRED;
   bool healthy = transfer_succeeded(probe, &heartbeat->probe_failure);
   transfer_close(probe);
-  heartbeat->may_beat = heartbeat->probe_mode == PROBE_ADVISORY ||
-                        (heartbeat->probe_mode == PROBE_REQUIRED && healthy);
-  atomic_store(&heartbeat->probed, true);
-  // Either way Lua wakes. The first beat follows at once, and reports a real outage.
-  if (healthy)
-    roster_note(roster, "debug", "Core passed the health check");
-  else
-    roster_note(roster, "debug", "Core failed the health check (%s)",
-                heartbeat->probe_failure.message);
+  if (healthy && is_required && reply_is_page(buffer_text(&probe->reply)))
+    heartbeat->probe_failure = (Failure){"reply", 0, "the health check got " WRONG_PATH_ADVICE};
+  // The health check carries no token, so only a beat can show that it is right.
+  heartbeat->may_beat = is_required && !heartbeat->probe_failure.cause;
+  if (!heartbeat->may_beat) end_probing(heartbeat);
 }
 
 static BeatResult classify(const Transfer *beat) {
-  if (beat->status == 413) return BEAT_TOO_LARGE;
-  long request_bytes = 0;
+  long status = beat->status, request_bytes = 0;
+  if (status == 413) return BEAT_TOO_LARGE;
+  if (status == 408 || status == 500 || status == 502 || status == 504) return BEAT_BROKE_OFF;
   curl_easy_getinfo(beat->easy, CURLINFO_REQUEST_SIZE, &request_bytes);
-  return beat->code == CURLE_OPERATION_TIMEDOUT && request_bytes > 0 ? BEAT_TIMED_OUT : BEAT_FAILED;
+  if (request_bytes == 0 || status >= 300) return BEAT_FAILED;
+  return beat->code == CURLE_OPERATION_TIMEDOUT ? BEAT_TIMED_OUT : BEAT_BROKE_OFF;
+}
+
+static void settle(Heartbeat *heartbeat, bool healthy) {
+  heartbeat->healthy = healthy;
+  heartbeat->last_settled = clock_now();
+  if (atomic_load(&heartbeat->probed) || heartbeat->final_sent) return;
+  // Only this thread changes the outage.
+  if (!healthy) heartbeat->probe_failure = heartbeat->exchange->roster->outage.latest;
+  end_probing(heartbeat);
 }
 
 static void on_beat_done(Transfer *beat) {
   Heartbeat *heartbeat = beat->owner;
   Failure failure;
-  if (transfer_succeeded(beat, &failure)) {
-    heartbeat->healthy = exchange_receive(heartbeat->exchange, &beat->reply);
-  } else {
-    heartbeat->healthy = false;
+  bool healthy = transfer_succeeded(beat, &failure);
+  if (healthy)
+    healthy = exchange_receive(heartbeat->exchange, &beat->reply);
+  else
     exchange_fail(heartbeat->exchange, classify(beat), &failure);
-  }
-  if (!heartbeat->healthy) buffer_free(&beat->reply); // it may have been huge
-  heartbeat->last_settled = clock_now();
+  if (!healthy) buffer_free(&beat->reply); // it may have been huge
+  settle(heartbeat, healthy);
 }
 
 bool heartbeat_open(Heartbeat *heartbeat, const char *health_url, const char *beat_url,
@@ -61,8 +80,7 @@ static void send_beat(Heartbeat *heartbeat, bool final) {
     return;
   }
   exchange_fail(heartbeat->exchange, BEAT_FAILED, &(Failure){"network", 0, "not enough memory"});
-  heartbeat->healthy = false;
-  heartbeat->last_settled = clock_now();
+  settle(heartbeat, false);
 }
 
 static double serve(Heartbeat *heartbeat, double now, bool has_news) {
@@ -76,23 +94,40 @@ static double serve(Heartbeat *heartbeat, double now, bool has_news) {
   return heartbeat->beat.active ? NEVER : heartbeat->last_settled + delay;
 }
 
-// The beat in flight, the bodies and the final beat all share one deadline.
-static double drain(Heartbeat *heartbeat, double now, double deadline, bool bodies_ended) {
+static void abandon_beat(Heartbeat *heartbeat) {
+  loop_abort(heartbeat->loop, &heartbeat->beat);
+  exchange_fail(heartbeat->exchange, BEAT_FAILED,
+                &(Failure){"timeout", 0, "timeout: no reply within the shutdown budget"});
+}
+
+typedef struct {
+  double deadline, bodies_deadline;
+  bool bodies_ended;
+} Shutdown;
+
+// The final beat waits for the beat in flight and for the bodies, but not into the time that is
+// kept for it. Without it Core would repeat each start that it has not seen acknowledged.
+static double drain(Heartbeat *heartbeat, double now, Shutdown shutdown) {
+  Roster *roster = heartbeat->exchange->roster;
   Transfer *beat = &heartbeat->beat;
   loop_abort(heartbeat->loop, &heartbeat->probe);
-  if (now < deadline && !beat->active && bodies_ended && !heartbeat->final_sent) {
+  bool has_time = now < shutdown.deadline;
+  if (has_time && !heartbeat->final_sent) {
+    if (now < shutdown.bodies_deadline && (beat->active || !shutdown.bodies_ended))
+      return shutdown.bodies_deadline;
+    if (beat->active) abandon_beat(heartbeat);
     heartbeat->final_sent = true;
     transfer_never_replay(beat);
     send_beat(heartbeat, true);
   }
-  if (now < deadline && (beat->active || !heartbeat->final_sent)) return deadline;
-
-  if (beat->active) {
-    loop_abort(heartbeat->loop, beat);
-    exchange_fail(heartbeat->exchange, BEAT_FAILED,
-                  &(Failure){"timeout", 0, "timeout: no reply within the shutdown budget"});
+  if (has_time && beat->active) return shutdown.deadline;
+  if (has_time && !shutdown.bodies_ended) {
+    if (!heartbeat->final_over) roster_end_beats(roster);
+    heartbeat->final_over = true;
+    return shutdown.deadline;
   }
-  roster_end_shutdown(heartbeat->exchange->roster);
+  if (beat->active) abandon_beat(heartbeat);
+  roster_end_shutdown(roster);
   return NEVER;
 }
 
@@ -100,11 +135,11 @@ double heartbeat_advance(Heartbeat *heartbeat, double now) {
   Roster *roster = heartbeat->exchange->roster;
   roster_lock(roster);
   Phase phase = roster->phase;
-  double deadline = roster->deadline;
-  bool has_news = roster->eager && roster->news, bodies_ended = roster->in_flight == 0;
+  Shutdown shutdown = {roster->deadline, roster->bodies_deadline, roster->in_flight == 0};
+  bool has_news = roster->eager && roster->news;
   roster_unlock(roster);
   if (phase == PHASE_SERVING) return serve(heartbeat, now, has_news);
-  return phase == PHASE_DRAINING ? drain(heartbeat, now, deadline, bodies_ended) : NEVER;
+  return phase == PHASE_DRAINING ? drain(heartbeat, now, shutdown) : NEVER;
 }
 
 void heartbeat_give_up(Heartbeat *heartbeat) {
@@ -112,7 +147,7 @@ void heartbeat_give_up(Heartbeat *heartbeat) {
   roster_lock(roster);
   bool draining = roster->phase == PHASE_DRAINING;
   roster_unlock(roster);
-  if (draining) drain(heartbeat, NEVER, NEVER, false);
+  if (draining) drain(heartbeat, NEVER, (Shutdown){0});
 }
 
 void heartbeat_close(Heartbeat *heartbeat) {

@@ -6,7 +6,7 @@
 
 typedef enum {
   PROBE_ADVISORY, // beats follow whatever it finds
-  PROBE_REQUIRED, // beats follow only a success
+  PROBE_REQUIRED, // it includes the first beat, and more follow only a success
   PROBE_ONLY,
 } ProbeMode;
 
@@ -17,7 +17,7 @@ typedef struct {
   ProbeMode probe_mode;
 
   Transfer probe, beat;
-  bool probe_sent, may_beat, healthy, final_sent;
+  bool probe_sent, may_beat, healthy, final_sent, final_over;
   double last_settled;
 
   // The host's thread may read the probe's status, reply and failure once this is set.

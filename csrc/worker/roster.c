@@ -4,7 +4,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/utf8.h"
+#include "http/secrets.h"
 #include "os/clock.h"
+#include "os/pages.h"
 #include "json/write.h"
 
 bool roster_init(Roster *roster, size_t count, size_t max_log_bytes) {
@@ -12,17 +15,22 @@ bool roster_init(Roster *roster, size_t count, size_t max_log_bytes) {
       .lock = PTHREAD_MUTEX_INITIALIZER,
       .holder = NO_HOLDER,
       .changed = true,
+      .request_timeout = NEVER,
+      .line_limit = SIZE_MAX,
       .deadline = NEVER,
+      .bodies_deadline = NEVER,
       .unheard_since = NEVER,
       .to_lua = WAKEUP_CLOSED,
       .to_thread = -1,
   };
   log_queue_init(&roster->logs, max_log_bytes);
+  roster->logs.release_spent = pages_free;
   list_init(&roster->attention);
   list_init(&roster->notes);
   list_init(&roster->finished_waits);
   roster->slots = calloc(count + 1, sizeof(Slot));
   if (roster->slots) roster->count = count;
+  for (size_t i = 0; i < roster->count; i++) list_init(&roster->slots[i].listeners);
   return roster->slots != NULL;
 }
 
@@ -33,6 +41,11 @@ bool roster_name(Roster *roster, size_t index, Text name, bool endless) {
   buffer_add(&slot->names, name);
   json_add_string(&slot->names, name);
   return !slot->names.failed;
+}
+
+void roster_limit_lines(Roster *roster, size_t characters) {
+  roster->line_limit = characters;
+  roster->max_line_characters = characters + LONGEST_SECRET;
 }
 
 void roster_free(Roster *roster) {
@@ -60,8 +73,32 @@ static void ask_lua(Roster *roster, Slot *slot) {
   roster_alert_lua(roster);
 }
 
+static void tell(const Roster *roster, Slot *slot, StopListener *listener) {
+  StopReason reason = (StopReason)atomic_load(&slot->process.stop);
+  if (reason != STOP_NONE) listener->hear(listener, reason, roster->bodies_deadline);
+}
+
+static void tell_listeners(const Roster *roster, Slot *slot) {
+  for (Link *link = slot->listeners.next; link != &slot->listeners; link = link->next)
+    tell(roster, slot, LIST_ITEM(link, StopListener, link));
+}
+
+void roster_listen(Roster *roster, Slot *slot, StopListener *listener) {
+  roster_lock(roster);
+  list_append(&slot->listeners, &listener->link);
+  tell(roster, slot, listener);
+  roster_unlock(roster);
+}
+
+void roster_unlisten(Roster *roster, StopListener *listener) {
+  roster_lock(roster);
+  list_remove(&listener->link);
+  roster_unlock(roster);
+}
+
 Handling roster_apply(Roster *roster, Slot *slot, Command command) {
   Handling handling = process_apply(&slot->process, command);
+  if (handling == COMMAND_STOP_SIGNALLED) tell_listeners(roster, slot);
   slot->stop_unseen |= handling == COMMAND_STOP_SIGNALLED;
   if (handling == COMMAND_ACKNOWLEDGED || handling == COMMAND_STOP_SIGNALLED)
     roster->changed = roster->news = true;
@@ -105,6 +142,10 @@ static Event next_event(Roster *roster) {
   if (roster->phase_seen == PHASE_SERVING && roster->phase != PHASE_SERVING) {
     roster->phase_seen = PHASE_DRAINING;
     return (Event){.kind = EVENT_DRAINING, .deadline = roster->deadline};
+  }
+  if (roster->last_beat_unseen) {
+    roster->last_beat_unseen = false;
+    return (Event){.kind = EVENT_LAST_BEAT, .deadline = roster->deadline};
   }
   // Ahead of the stops, so that no number of them can stretch the deadline.
   if (roster->phase_seen != roster->phase) {
@@ -150,20 +191,62 @@ void roster_finish(Roster *roster, Slot *slot, bool failed) {
   roster_unlock(roster);
 }
 
-void roster_add_line(Roster *roster, Slot *slot, Stream stream, Text text, bool cut) {
-  int64_t time_ms = clock_wall_ms();
+bool roster_hold(Roster *roster, Slot *slot, RunId run_id) {
   roster_lock(roster);
-  if (roster->phase == PHASE_FINISHED) text.data = NULL; // a straggler's line is only counted
-  if (slot->log) {
-    log_queue_push(&roster->logs, slot->log, stream, time_ms, text, cut);
+  bool held = process_hold(&slot->process, run_id);
+  roster->changed = true;
+  roster_unlock(roster);
+  return held;
+}
+
+bool roster_release(Roster *roster, Slot *slot, bool failed) {
+  roster_lock(roster);
+  bool held = slot->process.held;
+  if (held) {
+    process_finish(&slot->process, failed);
+    roster->changed = true;
     announce_news(roster);
   }
   roster_unlock(roster);
+  return held;
+}
+
+// Secrets are masked when a beat is composed, which a part of one would escape.
+void roster_push_line(Roster *roster, Slot *slot, Stream stream, int64_t time_ms, Text text,
+                      bool cut) {
+  if (!slot->log) return;
+  size_t kept =
+      text.size > roster->line_limit ? utf8_prefix_size(text, roster->line_limit) : text.size;
+  if (kept < text.size) {
+    text.size = secrets_safe_cut(text, kept);
+    cut = true;
+  }
+  if (roster->phase == PHASE_FINISHED) text.data = NULL; // a straggler's line is only counted
+  log_queue_push(&roster->logs, slot->log, stream, time_ms, text, cut);
+  announce_news(roster);
+}
+
+void roster_add_line(Roster *roster, Slot *slot, Stream stream, Text text, bool cut) {
+  int64_t time_ms = clock_wall_ms();
+  roster_lock(roster);
+  roster_push_line(roster, slot, stream, time_ms, text, cut);
+  roster_unlock(roster);
+}
+
+// The seconds of a shutdown's budget that are kept for the final beat: a fifth, or up to half for a
+// Core that is slow to answer.
+static double reserve_of(const Roster *roster, double budget) {
+  double wanted = fmax(budget / 5, 4 * roster->round_trip);
+  return fmin(fmin(wanted, budget / 2), roster->request_timeout);
 }
 
 void roster_shut_down(Roster *roster, double deadline) {
+  double budget = fmax(deadline - clock_now(), 0);
   roster_lock(roster);
-  roster->deadline = fmin(roster->deadline, deadline);
+  if (deadline < roster->deadline) {
+    roster->deadline = deadline;
+    roster->bodies_deadline = fmin(roster->bodies_deadline, deadline - reserve_of(roster, budget));
+  }
   if (roster->phase == PHASE_SERVING) {
     roster->phase = PHASE_DRAINING;
     roster->changed = true;
@@ -173,7 +256,15 @@ void roster_shut_down(Roster *roster, double deadline) {
     }
     roster_alert_lua(roster);
   }
+  for (size_t i = 0; i < roster->count; i++) tell_listeners(roster, &roster->slots[i]);
   wakeup_ring(roster->to_thread);
+  roster_unlock(roster);
+}
+
+void roster_end_beats(Roster *roster) {
+  roster_lock(roster);
+  roster->last_beat_unseen = true;
+  roster_alert_lua(roster);
   roster_unlock(roster);
 }
 
@@ -191,7 +282,7 @@ static void add_note(Roster *roster, Note *note) {
 void roster_end_shutdown(Roster *roster) {
   Note *note = calloc(1, sizeof *note);
   roster_lock(roster);
-  long long lost = log_queue_abandon(&roster->logs);
+  long long lost = log_queue_abandon(&roster->logs) + roster->announced_at_the_end;
   if (note && lost > 0) {
     note->level = "warn";
     snprintf(note->text, sizeof note->text,

@@ -5,7 +5,7 @@
 
 #include <pthread.h>
 
-#include "http/transfer.h"
+#include "http/outage.h"
 #include "os/wakeup.h"
 #include "protocol/log_queue.h"
 #include "protocol/process.h"
@@ -13,6 +13,13 @@
 enum { MAX_NOTES = 32, MAX_NOTE_BYTES = 1024, NO_HOLDER = -1 };
 
 typedef enum { PHASE_SERVING, PHASE_DRAINING, PHASE_FINISHED } Phase;
+
+// Hears of a run's stop, and of each deadline for its body, on whichever thread learns of it. The
+// roster's lock is held, so it must not block.
+typedef struct StopListener {
+  Link link;
+  void (*hear)(struct StopListener *listener, StopReason reason, double bodies_deadline);
+} StopListener;
 
 typedef struct {
   Buffer names; // the name, then the same as a JSON string; neither changes
@@ -24,6 +31,7 @@ typedef struct {
   RunLog *last_log; // stays open until a run has another id
   bool stop_unseen; // by Lua
   Link attention;   // in Roster.attention while Lua has something to do for it
+  List listeners;
 } Slot;
 
 // A line for the application's log.
@@ -38,7 +46,9 @@ typedef struct {
   Slot *slots;
   size_t count;
   bool capture, eager;
-  size_t max_line_characters;
+  double request_timeout;
+  size_t line_limit;          // in characters
+  size_t max_line_characters; // for Lines: more, to show whether a secret straddles the limit
 
   // Read without the lock.
   atomic_bool has_events;
@@ -52,9 +62,13 @@ typedef struct {
 
   Phase phase, phase_seen;
   double deadline;
+  double bodies_deadline;       // when the final beat stops waiting for them
+  int64_t announced_at_the_end; // the dropped lines that the final beat told Core of
+  bool last_beat_unseen;        // it is over, though bodies remain
 
-  bool connected, ever_settled;
-  Failure last_failure;
+  bool ever_settled;
+  Outage outage;
+  double round_trip; // the seconds that a beat without lines takes
 
   List attention, notes, finished_waits;
   size_t note_count;
@@ -70,6 +84,7 @@ typedef enum {
   EVENT_STOP,
   EVENT_START, // the process is launched: Lua must accept or finish it
   EVENT_DRAINING,
+  EVENT_LAST_BEAT, // the final beat is over, and bodies have the rest of the budget
   EVENT_FINISHED,
 } EventKind;
 
@@ -84,6 +99,7 @@ typedef struct {
 // False without memory. roster_free is right either way.
 bool roster_init(Roster *roster, size_t count, size_t max_log_bytes);
 bool roster_name(Roster *roster, size_t index, Text name, bool endless);
+void roster_limit_lines(Roster *roster, size_t characters);
 void roster_free(Roster *roster);
 
 static inline Text slot_name(const Slot *slot) {
@@ -108,10 +124,22 @@ void roster_accept(Roster *roster, Slot *slot);
 void roster_finish(Roster *roster, Slot *slot, bool failed);
 void roster_add_line(Roster *roster, Slot *slot, Stream stream, Text text, bool cut);
 void roster_shut_down(Roster *roster, double deadline); // a later call can only shorten it
+void roster_end_beats(Roster *roster);
 void roster_end_shutdown(Roster *roster);
 __attribute__((format(printf, 3, 4))) void roster_note(Roster *roster, const char *level,
                                                        const char *format, ...);
 
+// The listener hears at once of a stop that has already come.
+void roster_listen(Roster *roster, Slot *slot, StopListener *listener);
+void roster_unlisten(Roster *roster, StopListener *listener);
+
+// For a process whose last run is still ending in another worker. False if it is not at rest, or
+// not held.
+bool roster_hold(Roster *roster, Slot *slot, RunId run_id);
+bool roster_release(Roster *roster, Slot *slot, bool failed);
+
 // These need it held.
+void roster_push_line(Roster *roster, Slot *slot, Stream stream, int64_t time_ms, Text text,
+                      bool cut);
 Handling roster_apply(Roster *roster, Slot *slot, Command command);
 void roster_alert_lua(Roster *roster);

@@ -16,7 +16,7 @@
 // Time for a cooperative body to hand the VM back after the deadline.
 #define HANDOVER_GRACE 0.05
 
-enum { MAX_MESSAGE = 512 };
+enum { MAX_MESSAGE = 768 };
 
 // Skipped if stderr is a full pipe, since the heartbeat must go on.
 static bool write_to_stderr(const char *message) {
@@ -38,8 +38,9 @@ static void warn_of_stall(Watchdog *watchdog, double seconds) {
   } else {
     Text name = slot_name(&roster->slots[holder]);
     snprintf(message, sizeof message,
-             "%s'%.*s' has kept Lua busy while a command waited %.0f s: call ctx:checkpoint() in "
-             "long loops, and avoid blocking calls",
+             "%s'%.*s' has kept Lua busy while a command waited %.0f s: run a body that "
+             "blocks or holds a lock with synapsys.isolated, and a program with ctx:exec; "
+             "ctx:checkpoint() suits only a loop that holds nothing another job needs",
              prefix, (int)name.size, name.data, seconds);
     roster_add_line(roster, &roster->slots[holder], STREAM_STDERR, text_of(message), false);
   }

@@ -40,7 +40,6 @@ static bool is_space(Text character) {
 
 // False if the line is not to be sent.
 static bool expect_message(Text line, size_t longest, Buffer *message) {
-  while (line.size > 0 && line.data[line.size - 1] == '\r') line.size--;
   bool blank = true;
   buffer_reset(message, SIZE_MAX);
   for (size_t count = 0; line.size > 0 && count < longest; count++) {
@@ -56,7 +55,7 @@ static void check_logs(const json_t *logs, Text output, size_t longest) {
   Buffer message = {0};
   size_t count = 0;
   for (size_t start = 0, end = 0; end <= output.size; end++) {
-    if (end < output.size && output.data[end] != '\n') continue;
+    if (end < output.size && output.data[end] != '\n' && output.data[end] != '\r') continue;
     if (expect_message((Text){output.data + start, end - start}, longest, &message)) {
       const json_t *line = json_array_get(logs, count++);
       CHECK(text_equals(text_at(line, "message"), buffer_text(&message)), "each line is right");
@@ -79,6 +78,8 @@ int LLVMFuzzerTestOneInput(const char *data, size_t size) {
   Text output = {data + 2, size - 2};
   Engine *engine = open_engine(output);
   start_process(engine, 0);
+  engine->exchange.proven[0] = size; // so that one beat takes every line
+  engine->exchange.pace.proven_bytes = 1 << 24;
   Lines lines = {queue_line, &engine->roster, (Stream)(piece % 2), longest, {0}};
   for (size_t at = 0; at < output.size; at += piece) {
     size_t left = output.size - at;

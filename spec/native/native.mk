@@ -15,7 +15,7 @@ $(CHECKS)/check_model: $(call objects_in,spec/native/model) $(CHECKS)/sdk.a
 	$(LINK_PROGRAM) $^ $(CHECK_LIBS) -o $@
 
 $(CHECKS)/check_units: $(call objects_in,spec/native/units) $(CHECKS)/sdk.a
-	$(LINK_PROGRAM) $^ -o $@
+	$(LINK_PROGRAM) $^ -lm -o $@
 
 # The model, with MUTANT in place of the source file that it is a changed copy of.
 $(CHECKS)/check_mutant: $(MUTANT) $(call objects_in,spec/native/model) $(CHECKS)/sdk.a

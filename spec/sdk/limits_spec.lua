@@ -23,7 +23,7 @@ describe("the limits", function()
     local dense = ("{},"):rep(1e6) .. "{}"
     local replies = {
       ["nesting too deep"] = '{"processes":[' .. ("["):rep(1e7) .. "]}",
-      ["value that is too large"] = '{"processes":[{"a":[' .. dense .. "]}]}",
+      ["an unexpected end"] = '{"processes":[{"a":[' .. dense .. "]}]",
       ['no "processes" array'] = '{"a":[' .. dense .. "]}",
     }
     for expected, reply in pairs(replies) do

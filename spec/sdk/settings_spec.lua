@@ -92,7 +92,7 @@ describe("settings", function()
     )
     environment.SYNAPSYS_REQUEST_TIMEOUT = "30"
     assert.matches(
-      'request_timeout %(from SYNAPSYS_REQUEST_TIMEOUT%) .*"250ms".*got "30"',
+      'request_timeout %(from SYNAPSYS_REQUEST_TIMEOUT%) .*"30s".*"30ms".*got "30"',
       refusal()
     )
   end)

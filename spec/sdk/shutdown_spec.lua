@@ -54,12 +54,13 @@ describe("shutdown", function()
     end)
   end
 
-  it("names a body that ignores it, and skips the final beat", function()
-    local rig =
-      launch(RUN, { shutdown_timeout = "500ms", heartbeat_interval = "1h" }, "deaf", "loop")
+  it("names a body that ignores it, and still sends the final beat", function()
+    local rig = launch(RUN, { shutdown_timeout = "2s", heartbeat_interval = "1h" }, "deaf", "loop")
     rig:answer()
     rig.child:signal("TERM")
-    assert.same({ 0, {} }, { rig:till_exit() })
+    local status, beats = rig:till_exit()
+    assert.same({ 0, 1 }, { status, #beats })
+    assert.same({ "stopping", "idle" }, { beats[1].of.deaf.state, beats[1].of.loop.state })
     assert.matches(
       "cleaned up.*returned\tnil\t%[Synapsys%][^\n]*'deaf'\tdeaf\n",
       rig.child:stdout()
@@ -115,13 +116,18 @@ describe("shutdown", function()
     assert.equal(128 + 15, rig.child:wait())
   end)
 
-  it("says how many lines the final beat could not carry", function()
+  it("gives the final beat a log's end, and counts the gap", function()
     local rig = Rig.core()
     rig:launch(RUN, { eager_heartbeats = "false", heartbeat_interval = "1h" })
     rig:answer({ "flood", "running", 1, 1 })
     assert.equal(0, (rig:till_exit()))
-    assert.equal(5000, #rig:messages(1))
-    assert.matches("dropped 1000 log lines", rig.child:stderr())
+    local messages = rig:messages(1)
+    assert.equal(500, #messages)
+    assert.same(
+      { "[Synapsys] dropped 5501 log lines that could not be delivered", "5502", "6000" },
+      { messages[1], messages[2], messages[500] }
+    )
+    assert.matches("dropped 5501 log lines", rig.child:stderr())
   end)
 
   it("called twice sends one final beat, and restores what it changed", function()

@@ -1,6 +1,8 @@
 --- The options that the worker and the Cheetah client both have for reaching their server.
 local errors = require("synapsys.base.errors")
 local native = require("synapsys.native")
+local secrets = require("synapsys.base.secrets")
+local stdlib = require("synapsys.base.stdlib")
 local types = require("synapsys.options.types")
 
 local connection = {}
@@ -15,8 +17,8 @@ local connection = {}
 
 ---@type synapsys.Field[]
 local FIELDS = {
-  { "connect_timeout", types.timeout, default = 2 },
-  { "request_timeout", types.timeout, default = 5 },
+  { "connect_timeout", types.time_setting, default = 2 },
+  { "request_timeout", types.time_setting, default = 5 },
   { "ca_file", types.file },
   { "client_cert", types.file },
   { "client_key", types.file },
@@ -33,10 +35,19 @@ function connection.with_fields(fields)
   return fields
 end
 
+local PROXY_VARIABLES = "http_proxy https_proxy all_proxy HTTP_PROXY HTTPS_PROXY ALL_PROXY"
+
+--- Checks the values together, and keeps their credentials secret for as long as they are held.
 ---@param values table<string, any>
 function connection.check(values)
   if values.client_key and not values.client_cert then
     errors.misuse("client_key is set, so client_cert must be set too")
+  end
+  values.secrets = values.secrets or {}
+  secrets.hide(values.secrets, values.token)
+  secrets.hide_password(values.secrets, values.proxy)
+  for variable in PROXY_VARIABLES:gmatch("%S+") do
+    secrets.hide_password(values.secrets, stdlib.getenv(variable))
   end
 end
 

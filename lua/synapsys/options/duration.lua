@@ -1,10 +1,11 @@
 --- Durations: a number of seconds, or a string with units such as "250ms" or "1m30s".
-local errors = require("synapsys.base.errors")
+local schema = require("synapsys.options.schema")
 
 local duration = {}
 
-local EXPECTED = 'a number of seconds or a duration with units, such as "250ms" or "1m30s"'
+local WITH_UNITS = 'a duration with units, such as "250ms" or "1m30s"'
 local LONGEST_TEXT = 64
+local MOST_REMEMBERED = 64
 
 local UNITS = {}
 for names, seconds in pairs({
@@ -42,38 +43,53 @@ local function parse(text)
   return total
 end
 
-local last_text, last_seconds
+-- Bodies pass the same few texts again and again.
+local parsed, parsed_count = {}, 0
 
----@param value any
----@return number? seconds
----@return string? expected what the value should have been
+--- How to write a number, whether seconds or milliseconds were meant.
+---@param number string
+---@return string
+function duration.spellings(number)
+  return ('written with a unit: "%ss" for seconds, or "%sms" for milliseconds'):format(
+    number,
+    number
+  )
+end
+
+--- The type of a duration, which gives its seconds.
+---@type synapsys.Type
 function duration.seconds(value)
   if type(value) == "number" then
     if value >= 0 then
       return value
     end
     return nil, "zero or more seconds"
+  elseif parsed[value] then
+    return parsed[value]
+  elseif type(value) ~= "string" then
+    return nil, "a number of seconds, or " .. WITH_UNITS
+  elseif #value > LONGEST_TEXT then
+    return nil, WITH_UNITS
   end
-  if type(value) == "string" and value ~= last_text then
-    last_text, last_seconds = value, #value <= LONGEST_TEXT and parse(value) or nil
+  local seconds = parse(value)
+  if not seconds then
+    local number = value:match("^%s*(%d*%.?%d+)%s*$")
+    return nil, number and duration.spellings(number) or WITH_UNITS
+  elseif parsed_count == MOST_REMEMBERED then
+    parsed, parsed_count = {}, 0
   end
-  if type(value) == "string" and last_seconds then
-    return last_seconds
-  end
-  return nil, EXPECTED
+  parsed[value], parsed_count = seconds, parsed_count + 1
+  return seconds
 end
 
---- The same, but raises.
+--- Returns the seconds, or raises.
 ---@param value any
 ---@param what string how the message names the argument
 ---@return number
 function duration.check(value, what)
-  local seconds, expected = duration.seconds(value)
-  if not seconds then
-    local shown = type(value) == "string" and string.format("%q", value) or tostring(value)
-    errors.misuse("%s must be %s; got %s", what, expected, shown)
-  end
-  return seconds --[[@as number]]
+  return parsed[value]
+    or type(value) == "number" and value >= 0 and value
+    or schema.check(duration.seconds, value, what, true)
 end
 
 return duration

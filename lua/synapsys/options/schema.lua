@@ -1,16 +1,41 @@
---- Checks a table of options against a list of fields.
+--- Checks a value against a type, or a table of options against a list of fields.
 local errors = require("synapsys.base.errors")
-local types = require("synapsys.options.types")
+local secrets = require("synapsys.base.secrets")
+local stdlib = require("synapsys.base.stdlib")
+
+-- Not called as methods: in a game's sandbox other scripts can replace the string metatable's
+-- functions, and some of these strings are secrets.
+local find, match = string.find, string.match
+
+--- Returns the clean value, or nil and what was expected.
+---@alias synapsys.Type fun(value: any): any, string?
 
 ---@class synapsys.Field
 ---@field [1] string the name
 ---@field [2] synapsys.Type
 ---@field default? any
+---@field required? boolean
 ---@field secret? boolean never shown in a message
 ---@field verbatim? boolean never trimmed
 ---@field option_only? boolean has no variable
 
 local schema = {}
+
+---@param text string
+---@return string
+function schema.trim(text)
+  local first = find(text, "[^ \t\r\n]")
+  return first and match(text, "^.*[^ \t\r\n]", first) or ""
+end
+
+--- A variable's value, without the quotes that some readers of env files leave on.
+---@param name string
+---@return string?
+function schema.variable(name)
+  local value = schema.trim(stdlib.getenv(name) or "")
+  value = schema.trim(match(value, '^"(.*)"$') or match(value, "^'(.*)'$") or value)
+  return value ~= "" and value or nil
+end
 
 ---@param a string
 ---@param b string
@@ -32,22 +57,27 @@ local function edit_distance(a, b)
   return row[#b]
 end
 
+--- The option that a wrong key resembles, or else all of them.
 ---@param fields synapsys.Field[]
 ---@param key string
 ---@return string
-local function nearest_name(fields, key)
-  local nearest, least = "", math.huge
-  key = key:lower()
-  for _, field in ipairs(fields) do
+local function suggest(fields, key)
+  local names, nearest, least = {}, nil, math.huge
+  key = key:gsub("(%l)(%u)", "%1_%2"):gsub("[- ]", "_"):lower()
+  for index, field in ipairs(fields) do
     local name = field[1]
     -- "url" means core_url, although "host" is fewer edits away.
-    local is_part = #key > 2 and (name:find(key, 1, true) or key:find(name, 1, true))
-    local distance = edit_distance(key, name) / (is_part and 10 or 1)
-    if distance < least then
-      nearest, least = name, distance
+    local is_part = find("_" .. name .. "_", "_" .. key .. "_", 1, true)
+      or find("_" .. key .. "_", "_" .. name .. "_", 1, true)
+    local distance = edit_distance(key, name)
+    local score = is_part and distance / 10 or distance
+    if (is_part or distance <= (#name + 1) / 3) and score < least then
+      nearest, least = name, score
     end
+    names[index] = name
   end
-  return nearest
+  return nearest and "did you mean '" .. nearest .. "'?"
+    or "its options are " .. table.concat(names, ", ")
 end
 
 ---@param fields synapsys.Field[]
@@ -60,13 +90,8 @@ local function refuse_unknown(fields, options, what)
       known = known or field[1] == key
     end
     if not known then
-      local name = tostring(key):sub(1, 40)
-      errors.misuse(
-        "%s has no option '%s'; did you mean '%s'?",
-        what,
-        name,
-        nearest_name(fields, name)
-      )
+      local name = secrets.conceal(tostring(key)):sub(1, 40)
+      errors.misuse("%s has no option '%s'; %s", what, name, suggest(fields, name))
     end
   end
 end
@@ -78,19 +103,47 @@ local function tidy(field, value)
   if type(value) ~= "string" or field.verbatim then
     return value
   end
-  value = types.trim(value)
+  value = schema.trim(value)
   return value ~= "" and value or nil
 end
 
----@param field synapsys.Field
 ---@param value any
+---@param is_secret? boolean
 ---@return string
-local function show(field, value)
+local function show(value, is_secret)
   if type(value) == "string" then
-    return field.secret and "" or string.format("; got %q", value)
+    return is_secret and "" or string.format("; got %q", secrets.conceal(value))
   end
-  local plain = not field.secret and (type(value) == "number" or type(value) == "boolean")
-  return "; got " .. (plain and tostring(value) or "a " .. type(value))
+  local plain = not is_secret and (type(value) == "number" or type(value) == "boolean")
+  return "; got " .. ((plain or value == nil) and tostring(value) or "a " .. type(value))
+end
+
+--- Returns the clean value, or nil and a sentence that names `what` and does not show the value.
+---@param kind synapsys.Type
+---@param value any
+---@param what string
+---@return any clean
+---@return string? problem
+function schema.try(kind, value, what)
+  local clean, expected = kind(value)
+  if clean == nil then
+    return nil, what .. " must be " .. expected
+  end
+  return clean
+end
+
+--- The same, but raises.
+---@param kind synapsys.Type
+---@param value any
+---@param what string
+---@param shows_value? boolean
+---@return any
+function schema.check(kind, value, what, shows_value)
+  local clean, problem = schema.try(kind, value, what)
+  if problem then
+    errors.misuse("%s%s", problem, shows_value and show(value) or "")
+  end
+  return clean
 end
 
 --- Returns the clean values, and where each came from. Raises at the first wrong one.
@@ -112,33 +165,22 @@ function schema.read(fields, options, what, prefix)
     local given, source = tidy(field, options[name]), "option"
     if given == nil and prefix and not field.option_only then
       source = prefix .. name:upper()
-      given = tidy(field, os.getenv(source))
+      given = schema.variable(source)
     end
-    if given == nil then
-      values[name], sources[name] = field.default, "default"
-    else
+    if given ~= nil then
       local value, expected = field[2](given)
       if value == nil then
         local origin = source == "option" and "an option of " .. what or "from " .. source
-        errors.misuse("%s (%s) must be %s%s", name, origin, expected, show(field, given))
+        errors.misuse("%s (%s) must be %s%s", name, origin, expected, show(given, field.secret))
       end
       values[name], sources[name] = value, source
+    elseif field.required then
+      errors.misuse("%s needs the option %s", what, name)
+    else
+      values[name], sources[name] = field.default, "default"
     end
   end
   return values, sources
-end
-
---- Checks one argument, and returns its clean value.
----@param kind synapsys.Type
----@param value any
----@param what string
----@return any
-function schema.check(kind, value, what)
-  local clean, expected = kind(value)
-  if clean == nil then
-    errors.misuse("%s must be %s", what, expected)
-  end
-  return clean
 end
 
 return schema

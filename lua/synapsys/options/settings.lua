@@ -1,9 +1,10 @@
 --- The worker's settings: an option wins over its `SYNAPSYS_*` variable, and that over the default.
-local Log = require("synapsys.runtime.log")
+local ambient = require("synapsys.base.ambient")
 local connection = require("synapsys.options.connection")
 local errors = require("synapsys.base.errors")
 local native = require("synapsys.native")
 local schema = require("synapsys.options.schema")
+local secrets = require("synapsys.base.secrets")
 local types = require("synapsys.options.types")
 
 ---@alias synapsys.Duration number|string seconds, or text with units such as "250ms" or "1m30s"
@@ -18,15 +19,16 @@ local types = require("synapsys.options.types")
 ---@field host? string default: the hostname
 ---@field heartbeat_interval? synapsys.Duration whole seconds; default 5 s
 ---@field eager_heartbeats? boolean also beat soon after a change; default false
----@field fail_fast? boolean refuse to start while Core is down; default false
+---@field fail_fast? boolean refuse to start unless Core takes the first beat; default false
 ---@field shutdown_timeout? synapsys.Duration default 10 s
 ---@field capture_console? boolean send the output of runs to Core; default true
 ---@field log_level? synapsys.Level|"silent" default "info"
 ---@field logger? synapsys.Logger default: stderr, or the host's log
 ---@field log_queue_bytes? integer default 8 MiB
----@field log_batch_lines? integer default 5,000
----@field log_batch_bytes? integer default 900,000
+---@field log_batch_lines? integer default 100,000
+---@field log_batch_bytes? integer default 16 MiB
 ---@field log_line_characters? integer default 16,000
+---@field interpreter? string the Lua program that runs scripts and isolated bodies
 ---@field returns? synapsys.cheetah.Client where progress and results go
 
 local settings = {}
@@ -35,7 +37,7 @@ local PREFIX = "SYNAPSYS_"
 
 ---@type synapsys.Type
 local function whole_seconds(value)
-  local seconds, expected = types.timeout(value)
+  local seconds, expected = types.time_setting(value)
   if seconds and seconds % 1 ~= 0 then
     return nil, "a whole number of seconds"
   end
@@ -57,14 +59,15 @@ local FIELDS = connection.with_fields({
   { "heartbeat_interval", whole_seconds, default = 5 },
   { "eager_heartbeats", types.boolean, default = false },
   { "fail_fast", types.boolean, default = false },
-  { "shutdown_timeout", types.timeout, default = 10 },
+  { "shutdown_timeout", types.time_setting, default = 10 },
   { "capture_console", types.boolean, default = true },
-  { "log_level", types.one_of("debug", "info", "warn", "error", "silent"), default = "info" },
+  { "log_level", types.threshold, default = "info" },
   { "logger", types.logger, option_only = true },
   { "log_queue_bytes", types.integer(4096, 1073741824), default = 8388608 },
-  { "log_batch_lines", types.integer(1, 100000), default = 5000 },
-  { "log_batch_bytes", types.integer(1024, 67108864), default = 900000 },
+  { "log_batch_lines", types.integer(1, 100000), default = 100000 },
+  { "log_batch_bytes", types.integer(1024, 67108864), default = 16777216 },
   { "log_line_characters", types.integer(16, 100000), default = 16000 },
+  { "interpreter", types.path },
   { "returns", cheetah_client, option_only = true },
 })
 
@@ -89,27 +92,13 @@ end
 local function how_to_set(name)
   local variable = PREFIX .. name:upper()
   local advice = string.format("pass the option %s, or set %s", name, variable)
-  if ngx then
-    return advice .. " and add `env " .. variable .. ";` at the top level of nginx.conf"
+  local further_step = ambient.variable_advice(variable)
+  if further_step then
+    return advice .. " and " .. further_step
   elseif name == "core_url" then
     return advice .. " (to try a script without Core, run: synapsys dev SCRIPT)"
   end
   return advice
-end
-
----@param options any
----@return table<string, any> values
----@return table<string, string> sources
-local function read(options)
-  local values, sources = schema.read(FIELDS, options, "synapsys.new", PREFIX)
-  for _, name in ipairs({ "core_url", "worker_name" }) do
-    if values.enabled and not values[name] then
-      errors.misuse("%s is required: %s", name, how_to_set(name))
-    end
-  end
-  connection.check(values)
-  values.host = values.host or native.hostname()
-  return values, sources
 end
 
 --- Raises if a setting is wrong.
@@ -125,17 +114,22 @@ function settings.resolve(options)
     end
     given = rewrite(copy)
   end
-  local valid, values, sources = pcall(read, given)
-  if valid then
-    return values, sources
+  -- First of all, as a token may have been pasted into a setting whose value a message shows. A
+  -- body can print the variable even if an option overrides it.
+  local hidden, option = {}, type(given) == "table" and given.core_token
+  secrets.hide(hidden, type(option) == "string" and types.trim(option))
+  secrets.hide(hidden, schema.variable(PREFIX .. "CORE_TOKEN"))
+
+  local values, sources = schema.read(FIELDS, given, "synapsys.new", PREFIX)
+  for _, name in ipairs({ "core_url", "worker_name" }) do
+    if values.enabled and not values[name] then
+      errors.misuse("%s is required: %s", name, how_to_set(name))
+    end
   end
-  -- The token may have been pasted into another setting, whose value the message shows.
-  local message = tostring(values)
-  local option = type(given) == "table" and given.core_token
-  for _, token in pairs({ option, os.getenv(PREFIX .. "CORE_TOKEN") }) do
-    message = Log.conceal(message, type(token) == "string" and types.trim(token))
-  end
-  error(message, 0)
+  values.secrets = hidden
+  connection.check(values)
+  values.host = values.host or native.hostname()
+  return values, sources
 end
 
 --- What is allowed, but probably not meant.

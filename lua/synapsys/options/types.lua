@@ -2,23 +2,31 @@
 --- what was expected.
 local duration = require("synapsys.options.duration")
 local native = require("synapsys.native")
+local schema = require("synapsys.options.schema")
 
 -- Not called as methods: in a game's sandbox other scripts can replace the string metatable's
 -- functions, and some of these strings are secrets.
-local find, gsub, lower, match = string.find, string.gsub, string.lower, string.match
-
----@alias synapsys.Type fun(value: any): any, string?
+local find, gsub, lower = string.find, string.gsub, string.lower
 
 local types = {}
 
 local LONGEST_NAME = 255
 local LONGEST_TIMEOUT = 86400
+local LIKELY_MILLISECONDS = 1000
 
----@param text string
----@return string
-function types.trim(text)
-  local first = find(text, "[^ \t\r\n]")
-  return first and match(text, "^.*[^ \t\r\n]", first) or ""
+types.trim = schema.trim
+types.duration = duration.seconds
+
+--- Text that is taken exactly as it is given, as ids are.
+---@type synapsys.Type
+function types.text(value)
+  return type(value) == "string" and value ~= "" and value or nil, "a non-empty string"
+end
+
+--- Text that the system can take as a path or an argument.
+---@type synapsys.Type
+function types.path(value)
+  return types.text(value) and not find(value, "%z") and value or nil, "a path"
 end
 
 ---@type synapsys.Type
@@ -65,17 +73,54 @@ function types.timeout(value)
   return seconds, expected
 end
 
+--- A timeout or an interval among the settings. Other SDKs read a bare number as milliseconds, so
+--- one that looks copied from there is refused.
+---@type synapsys.Type
+function types.time_setting(value)
+  if type(value) == "number" and value >= LIKELY_MILLISECONDS and value < math.huge then
+    return nil, duration.spellings(string.format("%.14g", value))
+  end
+  return types.timeout(value)
+end
+
+--- One of some words, in any case.
+---@param words string[]
+---@param synonyms? table<string, string> other words that are taken to mean one of them
+---@return synapsys.Type
+function types.word(words, synonyms)
+  local meanings, expected = {}, "one of " .. table.concat(words, ", ")
+  for _, word in ipairs(words) do
+    meanings[word] = word
+  end
+  for synonym, word in pairs(synonyms or {}) do
+    meanings[synonym] = meanings[word]
+  end
+  return function(value)
+    return meanings[value] or (type(value) == "string" and meanings[lower(value)]) or nil, expected
+  end
+end
+
 ---@param ... string
 ---@return synapsys.Type
 function types.one_of(...)
-  local choices, expected = {}, "one of " .. table.concat({ ... }, ", ")
-  for _, choice in ipairs({ ... }) do
-    choices[choice] = choice
-  end
-  return function(value)
-    return choices[value] or (type(value) == "string" and choices[lower(value)]) or nil, expected
-  end
+  return types.word({ ... })
 end
+
+-- As other logging libraries name them.
+local LEVEL_SYNONYMS = {
+  trace = "debug",
+  information = "info",
+  notice = "info",
+  warning = "warn",
+  err = "error",
+  critical = "error",
+  fatal = "error",
+  none = "silent",
+  off = "silent",
+}
+
+types.level = types.word({ "debug", "info", "warn", "error" }, LEVEL_SYNONYMS)
+types.threshold = types.word({ "debug", "info", "warn", "error", "silent" }, LEVEL_SYNONYMS)
 
 ---@param least integer
 ---@param most integer
@@ -102,15 +147,11 @@ end
 
 ---@type synapsys.Type
 function types.file(value)
-  if type(value) ~= "string" or find(value, "%z") then
+  if not types.path(value) then
     return nil, "the path of a file"
   end
-  local file, problem = io.open(value, "rb")
-  if file then
-    problem = select(2, file:read(0)) -- a folder opens, but cannot be read
-    file:close()
-  end
-  return not problem and value or nil, "the path of a readable file (" .. tostring(problem) .. ")"
+  local problem = native.why_unreadable(value)
+  return not problem and value or nil, problem and "the path of a readable file (" .. problem .. ")"
 end
 
 ---@type synapsys.Type

@@ -1,9 +1,11 @@
---- Lines for the application's log. They are never captured, and never hold the token.
+--- Lines for the application's log. They are never captured, and never hold a credential.
 local current = require("synapsys.runtime.current")
 local errors = require("synapsys.base.errors")
 local native = require("synapsys.native")
+local secrets = require("synapsys.base.secrets")
+local stdlib = require("synapsys.base.stdlib")
 
-local find, sub = string.find, string.sub
+local conceal = secrets.conceal
 
 ---@alias synapsys.Sink fun(level: synapsys.Level, message: string)
 
@@ -11,52 +13,31 @@ local find, sub = string.find, string.sub
 ---@field private threshold integer
 ---@field private logger? synapsys.Sink the application's
 ---@field private host_sink? synapsys.Sink
----@field private conceal_token fun(text: string): string
 local Log = {}
 Log.__index = Log
 
 local RANKS = { debug = 1, info = 2, warn = 3, error = 4, silent = 5 }
 
--- A shorter token is no secret, and hiding it would only garble messages.
-local SHORTEST_SECRET = 4
-
 ---@type synapsys.Sink
 local function to_stderr(_, message)
-  if not native.stderr_is_broken() then -- or SIGPIPE would end the host
-    io.stderr:write(message .. "\n")
+  if native.stderr_is_broken() then -- SIGPIPE would end the host
+    return
+  end
+  local stream = stdlib.io and stdlib.io.stderr
+  if stream then
+    stream:write(message .. "\n")
+  else
+    native.write_stderr(message .. "\n")
   end
 end
 
----@param text string
----@param secret any
----@return string
-function Log.conceal(text, secret)
-  if type(secret) ~= "string" or #secret < SHORTEST_SECRET or not find(text, secret, 1, true) then
-    return text
-  end
-  local pieces, position = {}, 1
-  while true do
-    local first, last = find(text, secret, position, true)
-    pieces[#pieces + 1] = sub(text, position, first and first - 1)
-    if not first then
-      return table.concat(pieces, "[token]")
-    end
-    position = last + 1
-  end
-end
+Log.conceal = conceal
 
 ---@param level synapsys.Level|"silent"
 ---@param logger? synapsys.Sink
----@param token? string
 ---@return synapsys.Log
-function Log.new(level, logger, token)
-  return setmetatable({
-    threshold = RANKS[level],
-    logger = logger,
-    conceal_token = function(text)
-      return Log.conceal(text, token)
-    end,
-  }, Log)
+function Log.new(level, logger)
+  return setmetatable({ threshold = RANKS[level], logger = logger }, Log)
 end
 
 --- Where lines go, instead of stderr, when the application has named no logger.
@@ -73,36 +54,57 @@ end
 ---@param text string
 ---@return string
 function Log:without_token(text)
-  return self.conceal_token(text)
+  return conceal(text)
 end
 
---- In a coroutine of its own, so that a logger that yields cannot suspend the SDK's caller.
+local RETURNED = {}
+
 ---@param logger synapsys.Sink
 ---@param level synapsys.Level
 ---@param line string
-local function call_logger(logger, level, line)
-  local thread = coroutine.create(function()
+local function serve(logger, level, line)
+  while true do
     logger(level, line)
-  end)
-  local ok, problem = coroutine.resume(thread)
-  if not ok or coroutine.status(thread) ~= "dead" then
-    error(ok and "it yielded" or problem, 0)
+    logger, level, line = coroutine.yield(RETURNED)
+  end
+end
+
+--- Calls the logger in another coroutine, so that one that yields cannot suspend the SDK's caller.
+--- A task keeps that coroutine for its next line. Tasks do not share one, as some hosts tie a
+--- coroutine to the request or timer that made it.
+---@param logger synapsys.Sink
+---@param level synapsys.Level
+---@param line string
+---@param task? synapsys.Task|false
+---@return string? problem
+local function call_logger(logger, level, line, task)
+  local thread = task and task.logger_thread
+  if thread then
+    task.logger_thread = false -- the logger may itself log
+  end
+  thread = thread or coroutine.create(serve)
+  local resumed, outcome = coroutine.resume(thread, logger, level, line)
+  if outcome ~= RETURNED then
+    return resumed and "it yielded" or errors.describe(outcome)
+  elseif task then
+    task.logger_thread = thread
   end
 end
 
 ---@private
 ---@param level synapsys.Level
 ---@param line string
-function Log:deliver(level, line)
+---@param task? synapsys.Task|false
+function Log:deliver(level, line, task)
+  line = conceal(line)
   if self.logger then
-    local delivered, problem =
-      current.pcall_muted(call_logger, self.logger, level, self.conceal_token(line))
-    if delivered then
+    local _, problem = current.pcall_muted(call_logger, self.logger, level, line, task)
+    if not problem then
       return
     end
-    line = line .. " (the logger failed: " .. errors.describe(problem) .. ")"
+    line = conceal(line .. " (the logger failed: " .. errors.describe(problem) .. ")")
   end
-  current.pcall_muted(self.host_sink or to_stderr, level, self.conceal_token(line))
+  current.pcall_muted(self.host_sink or to_stderr, level, line)
 end
 
 --- One of the SDK's own lines.
@@ -118,9 +120,10 @@ end
 ---@param level synapsys.Level
 ---@param process_name string
 ---@param message string
-function Log:relay(level, process_name, message)
+---@param task? synapsys.Task the caller
+function Log:relay(level, process_name, message, task)
   if level ~= "debug" or self.logger or self.threshold == RANKS.debug then
-    self:deliver(level, "[" .. process_name .. "] " .. message)
+    self:deliver(level, "[" .. process_name .. "] " .. message, task or current.find())
   end
 end
 

@@ -8,18 +8,30 @@ local native = require("synapsys.native")
 ---@field status integer 0 without a reply
 ---@field body string
 
+---@class synapsys.Connecting
+---@field probe "advisory"|"required"|"only"
+---@field signals? boolean
+---@field stderr? boolean
+---@field held? table<string, string|true> by name, the runs still ending in another worker; each of
+---those processes is `stopping` until `engine:release`
+
 local probe = {}
 
 --- Starts the native thread, whose first act is the health check.
 ---@param values table<string, any> resolved settings
 ---@param processes synapsys.Process[]
----@param how { probe: "advisory"|"required"|"only", signals: boolean?, stderr: boolean? }
+---@param how synapsys.Connecting
 ---@return any engine
 ---@return string? problem
 function probe.connect(values, processes, how)
   local engine, problem = native.engine(values, processes, #processes)
   if not engine then
     return nil, problem
+  end
+  for index, process in ipairs(how.held and processes or {}) do
+    if how.held[process.name] then
+      engine:hold(index, how.held[process.name])
+    end
   end
   local connected
   connected, problem =

@@ -130,6 +130,7 @@ local HANDLERS = {
   note = Supervisor.on_note,
   wait_over = Supervisor.on_wait_over,
   draining = Supervisor.on_draining,
+  last_beat = function() end,
   finished = Supervisor.on_finished,
 }
 

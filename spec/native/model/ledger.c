@@ -5,7 +5,7 @@ enum { MAX_RUNS = 4096, LONGEST_LINE = 300 };
 // A line is known by its number within its run, and a drop notice by minus its count.
 typedef struct {
   Totals totals;
-  int64_t last_delivered;
+  int64_t last_queued, last_delivered;
   int64_t *sent; // by sequence number; 0 if nothing was sent under it
   size_t capacity;
 } Account;
@@ -33,10 +33,13 @@ static Text text_for(int64_t run_id, int64_t number) {
   return (Text){text, size + padding};
 }
 
-Text ledger_write(int64_t run_id) {
+Text ledger_write(int64_t run_id, bool without_memory) {
   if (run_id == 0) return TEXT("not captured");
+  Account *account = account_of(run_id);
   totals.written++;
-  return text_for(run_id, ++account_of(run_id)->totals.written);
+  account->totals.written++;
+  if (without_memory) return (Text){NULL, 0};
+  return text_for(run_id, account->last_queued = account->totals.written);
 }
 
 static int64_t identify(const json_t *line) {
@@ -92,6 +95,25 @@ void ledger_see_delivered(const json_t *beat) {
     account->last_delivered = identity;
     account->totals.delivered++;
     totals.delivered++;
+  }
+}
+
+void ledger_check_ends(const json_t *final_beat) {
+  const json_t *logs = json_object_get(final_beat, "logs"), *line, *other;
+  size_t index, other_index;
+  json_array_foreach(logs, index, line) {
+    int64_t run_id = integer_at(line, "runId"), covered = 0, last = 0;
+    json_array_foreach(logs, other_index, other) {
+      if (integer_at(other, "runId") != run_id) continue;
+      int64_t identity = identify(other);
+      covered += identity < 0 ? -identity : 1;
+      if (identity > last) last = identity;
+    }
+    const Account *account = account_of(run_id);
+    CHECK(last == 0 || last == account->last_queued, "the final beat carries a run's end");
+    CHECK(account->totals.written ==
+              account->totals.delivered + account->totals.announced + covered,
+          "the final beat counts a run's gap");
   }
 }
 

@@ -3,15 +3,16 @@
 #include "os/clock.h"
 #include "worker/heartbeat.h"
 
-// The heartbeat reads the real clock when a beat settles, so pretended time dwarfs it.
-#define INTERVAL 1e6
-#define BUDGET 1e7
+#define INTERVAL 1.0
+#define BUDGET 10.0
+#define TIMEOUT 0.2
+#define LATE (BUDGET - TIMEOUT / 2)
 
 enum { LONGEST_LIFE = 4000, KEPT_REPLIES = 8 };
 
 // What the pretended Lua side has done, which no model informs.
 typedef struct {
-  bool in_flight, begun;
+  bool in_flight, begun, held;
   int64_t run_id, last_begun_token, last_ack_token;
 } Body;
 
@@ -26,9 +27,13 @@ static struct {
   json_t *beat; // in flight
   Reply replies[KEPT_REPLIES];
   unsigned reply_count;
-  bool has_beaten, shutting_down, finished;
+  bool has_beaten, shutting_down, is_late, heard_last_beat, finished;
   int final_beats;
-  int64_t reported_lost, written_at_finish;
+  int64_t reported_lost, written_at_finish, announced_before_final;
+
+  // How long the pretended Core takes for a line, and the most bytes that its proxy lets through.
+  double line_seconds;
+  size_t proxy_limit;
 } world;
 
 static uint64_t random_state;
@@ -68,7 +73,8 @@ void loop_send(Loop *loop, Transfer *transfer) {
   if (transfer == &world.heartbeat.probe) return;
   CHECK(!world.beat, "beats never overlap");
   CHECK(!world.shutting_down || ++world.final_beats == 1, "there is at most one final beat");
-  CHECK(!world.shutting_down || !any_in_flight(), "the final beat waits for the bodies");
+  CHECK(!world.shutting_down || world.is_late || !any_in_flight(),
+        "the final beat waits for the bodies");
   world.beat = read_beat(buffer_text(&world.exchange.request));
   beats++;
   for (unsigned i = 0; i < PROCESSES; i++)
@@ -78,6 +84,9 @@ void loop_send(Loop *loop, Transfer *transfer) {
   CHECK(lines <= 1 || world.exchange.request.size <= world.options.max_bytes,
         "a beat keeps to its limit of bytes");
   ledger_see_sent(world.beat);
+  if (!world.shutting_down) return;
+  world.announced_before_final = ledger_totals().announced;
+  ledger_check_ends(world.beat);
 }
 
 void loop_abort(Loop *loop, Transfer *transfer) {
@@ -113,11 +122,20 @@ static Reply stale_reply(void) {
   return reply;
 }
 
-typedef enum { REFUSED, TOO_LARGE, REPLY_LOST, REPLY_CUT, REPLY_STALE, ANSWERED } Fate;
+typedef enum { REFUSED, TOO_LARGE, TIMED_OUT, REPLY_LOST, REPLY_CUT, REPLY_STALE, ANSWERED } Fate;
 
 static void settle_beat(Fate fate) {
   Transfer *beat = &world.heartbeat.beat;
   if (!world.beat) return;
+  double seconds =
+      world.line_seconds * (double)json_array_size(json_object_get(world.beat, "logs"));
+  world.exchange.composed_at = clock_now() - seconds;
+  if (world.exchange.request.size > world.proxy_limit) fate = TOO_LARGE;
+  CHECK(seconds < TIMEOUT, "no beat is too large for a Core that keeps its speed");
+  if (fate == TIMED_OUT) {
+    end_transfer(beat, CURLE_OPERATION_TIMEDOUT, 0);
+    return;
+  }
   if (fate == REFUSED || fate == TOO_LARGE) {
     end_transfer(beat, CURLE_OK, fate == REFUSED ? 503 : 413);
     return;
@@ -148,7 +166,7 @@ static void pass_time(double seconds) {
 
 static void on_start(unsigned index, RunId run_id) {
   Body *body = &world.bodies[index];
-  CHECK(!body->in_flight, "executions never overlap");
+  CHECK(!body->in_flight && !body->held, "executions never overlap");
   CHECK(world.expected[index].waiting.token, "only a start that is still wanted is launched");
   expect_launch(&world.expected[index]);
   body->in_flight = true;
@@ -169,6 +187,11 @@ static bool take_event(void) {
   if (event.kind == EVENT_START) on_start(index, event.run_id);
   if (event.kind == EVENT_NOTE) on_note(LIST_ITEM(event.item, Note, link));
   if (event.kind == EVENT_FINISHED) world.finished = true;
+  if (event.kind == EVENT_LAST_BEAT) {
+    CHECK(world.final_beats == 1 && !world.beat && !world.heard_last_beat,
+          "Lua hears once that the final beat is over, and only then");
+    world.heard_last_beat = true;
+  }
   if (event.kind == EVENT_STOP) {
     CHECK(world.expected[index].stop_untold, "Lua hears of a stop once, and only of a real one");
     world.expected[index].stop_untold = false;
@@ -200,10 +223,17 @@ static void end_body(unsigned index) {
   expect_end(&world.expected[index], failed);
 }
 
+static void release(unsigned index) {
+  bool failed = roll(2), was_held = world.bodies[index].held;
+  CHECK(roster_release(&world.roster, &world.roster.slots[index], failed) == was_held,
+        "only a held process is released");
+  if (was_held) expect_end(&world.expected[index], failed);
+  world.bodies[index].held = false;
+}
+
 static void write_lines(unsigned index) {
   for (unsigned count = roll(25) ? 1 : roll(150); count && world.bodies[index].in_flight; count--) {
-    Text text = ledger_write(world.bodies[index].run_id);
-    if (roll(200) == 0) text.data = NULL; // as when memory runs out
+    Text text = ledger_write(world.bodies[index].run_id, roll(200) == 0);
     roster_add_line(&world.roster, &world.roster.slots[index], (Stream)roll(2), text, false);
   }
 }
@@ -239,6 +269,8 @@ static void step(unsigned reliability) {
     begin_body(index);
   } else if (choice < 82) {
     end_body(index);
+  } else if (choice < 83) {
+    release(index);
   } else {
     write_lines(index);
   }
@@ -255,11 +287,18 @@ static void open_worker(void) {
   for (size_t i = 0; ready && i < PROCESSES; i++)
     ready = roster_name(&world.roster, i, text_of(process_names[i]), i % 2);
   world.roster.capture = true;
+  world.roster.request_timeout = TIMEOUT;
+  world.line_seconds = roll(2) ? 0 : 0.001 * roll(8);
+  world.proxy_limit = roll(3) ? SIZE_MAX : 1000 + roll(4000);
   world.heartbeat = (Heartbeat){.exchange = &world.exchange, .interval = INTERVAL};
   CHECK(ready && exchange_init(&world.exchange, &world.roster, &world.options) &&
             heartbeat_open(&world.heartbeat, "http://localhost", "http://localhost",
                            &(HttpOptions){.connect_timeout = 1, .request_timeout = 1}),
         "the worker can be made");
+  unsigned index = roll(PROCESSES);
+  world.bodies[index].held =
+      roll(2) && roster_hold(&world.roster, &world.roster.slots[index], (RunId){0});
+  if (world.bodies[index].held) world.expected[index].situation = STOPPING;
   core_meet_new_worker();
   pass_time(0);
   end_transfer(&world.heartbeat.probe, CURLE_OK, 200);
@@ -274,6 +313,19 @@ static void flush_logs(void) {
   ledger_check_each_run();
 }
 
+// Into the part of the budget that is kept for the final beat.
+static void run_late(unsigned reliability) {
+  world.is_late = true;
+  pass_time(LATE);
+  CHECK(world.final_beats == 1, "no body or beat in flight costs the worker its final beat");
+  for (unsigned left = roll(30); left > 0; left--) step(reliability);
+  settle_beat(ANSWERED);
+  pass_time(LATE);
+  while (take_event()) continue;
+  CHECK(world.finished == !any_in_flight(), "bodies have the rest of the budget, and no more");
+  CHECK(world.finished || world.heard_last_beat, "Lua hears that the final beat is over");
+}
+
 static void shut_down(unsigned reliability) {
   roster_shut_down(&world.roster, clock_now() + BUDGET);
   world.shutting_down = true;
@@ -282,6 +334,7 @@ static void shut_down(unsigned reliability) {
   pass_time(0);
   CHECK(world.final_beats == 1 || world.beat || any_in_flight(),
         "the final beat is sent while there is time");
+  if (roll(3)) run_late(reliability);
 
   int final_beats = world.final_beats;
   if (roll(2))
@@ -293,7 +346,8 @@ static void shut_down(unsigned reliability) {
   CHECK(world.finished && !world.beat && world.final_beats == final_beats,
         "the deadline ends the shutdown");
   Totals totals = ledger_totals();
-  CHECK(world.written_at_finish == totals.delivered + totals.announced + world.reported_lost,
+  int64_t announced = world.final_beats ? world.announced_before_final : totals.announced;
+  CHECK(world.written_at_finish == totals.delivered + announced + world.reported_lost,
         "the application hears of every line that Core does not");
 }
 

@@ -59,8 +59,9 @@ typedef struct {
 } Totals;
 
 void ledger_clear(void);
-Text ledger_write(int64_t run_id);
+Text ledger_write(int64_t run_id, bool without_memory);
 void ledger_see_sent(const json_t *beat);
 void ledger_see_delivered(const json_t *beat);
+void ledger_check_ends(const json_t *final_beat);
 void ledger_check_each_run(void);
 Totals ledger_totals(void);

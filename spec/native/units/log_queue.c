@@ -1,4 +1,4 @@
-#include "protocol/log_queue.h"
+#include "protocol/log_ends.h"
 
 #include "units.h"
 
@@ -11,8 +11,12 @@ static RunLog *open_with(int lines) {
   return log;
 }
 
+static BatchLimits at_most(size_t lines) {
+  return (BatchLimits){.load = {lines, SIZE_MAX}};
+}
+
 static void take(size_t lines) {
-  log_queue_take(&queue, &batch, (BatchLimits){lines, SIZE_MAX}, 0);
+  log_queue_take(&queue, &batch, at_most(lines), 0);
 }
 
 static int share_of(const RunLog *log) {
@@ -118,7 +122,44 @@ static void bounds_ended_runs(void) {
   CHECK(log_queue_abandon(&queue) == 100000, "the lines of forgotten logs are still counted");
 }
 
+static void limits_an_unproven_process(void) {
+  log_queue_init(&queue, 1 << 20);
+  RunLog *proven = open_with(3000), *unproven = open_with(3000);
+  unproven->process = 1;
+  log_queue_take(&queue, &batch, (BatchLimits){{SIZE_MAX, SIZE_MAX}, 0, (size_t[]){500, 0}}, 0);
+  CHECK(share_of(proven) == 3000 && share_of(unproven) == 500, "each has its own allowance");
+}
+
+static void keeps_each_end(void) {
+  log_queue_init(&queue, 1 << 20);
+  RunLog *loud = open_with(1000), *also_loud = open_with(2000), *quiet = open_with(4);
+  log_queue_keep_ends(&queue, at_most(206));
+  take(206);
+  CHECK(share_of(quiet) == 4, "a short log stays whole");
+  CHECK(share_of(loud) == 100 && share_of(also_loud) == 100, "long ones halve the rest");
+  CHECK(is_notice_of(batch_first(&batch), 901), "a notice counts the gap");
+  CHECK(batch_first(&batch)->line.sequence == 901, "and stands in it");
+  log_queue_settle(&queue, &batch, batch.count);
+  CHECK(log_queue_is_empty(&queue) && queue.dropped == 901 + 1901, "the last lines all went");
+}
+
+static void puts_failures_first(void) {
+  log_queue_init(&queue, 1 << 20);
+  for (int i = 0; i < 100; i++) open_with(50);
+  RunLog *failed = open_with(50);
+  log_queue_push(&queue, failed, STREAM_STDERR, 0, TEXT("the reason"), false);
+  log_queue_keep_ends(&queue, at_most(100));
+  take(100);
+  CHECK(share_of(failed) == 32, "a run that ends on stderr has room for a traceback");
+  log_queue_settle(&queue, &batch, batch.count);
+  CHECK(log_queue_is_empty(&queue), "what is kept fits");
+}
+
 const Unit log_queue_units[] = {
+    {"the log queue holds each process to its allowance", limits_an_unproven_process},
+    {"the log queue keeps the end of each run for the final beat", keeps_each_end},
+    {"the log queue prefers failures when the final beat is too small for all",
+     puts_failures_first},
     {"the log queue shares a batch fairly", shares_a_batch},
     {"the log queue serves runs in turn when a batch is too small for all", takes_turns},
     {"the log queue overflows from the front of the largest backlog", overflows_from_the_largest},

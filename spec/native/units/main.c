@@ -4,7 +4,7 @@
 #include "units.h"
 
 int main(int count, char **arguments) {
-  const Unit *lists[] = {log_queue_units, lines_units, batch_size_units, message_queue_units, NULL};
+  const Unit *lists[] = {log_queue_units, lines_units, pace_units, message_queue_units, NULL};
   for (const Unit **list = lists; *list; list++) {
     for (const Unit *unit = *list; unit->check; unit++) {
       if (count == 1) puts(unit->behaviour);

@@ -8,4 +8,4 @@ typedef struct {
 } Unit;
 
 // Each list ends with an empty entry.
-extern const Unit log_queue_units[], lines_units[], batch_size_units[], message_queue_units[];
+extern const Unit log_queue_units[], lines_units[], pace_units[], message_queue_units[];

@@ -14,7 +14,7 @@ local lower, sub = string.lower, string.sub
 -- A native function is absent in Luanti until it is listed here, so list only what any mod may do.
 local HARMLESS = "can_yield delay engine hostname is_quiet is_ready is_utf8 join_url json_decode "
   .. "json_encode json_null now parse_url random_id run sleep stderr_is_broken tee_print wall_ms "
-  .. "watch"
+  .. "conceal hide watch write_stderr"
 
 local REQUEST_FIELDS = {
   url = "string",

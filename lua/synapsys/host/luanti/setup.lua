@@ -5,6 +5,7 @@ local connection = require("synapsys.options.connection")
 local errors = require("synapsys.base.errors")
 local json = require("synapsys.json")
 local schema = require("synapsys.options.schema")
+local secrets = require("synapsys.base.secrets")
 local synapsys = require("synapsys")
 local types = require("synapsys.options.types")
 
@@ -67,6 +68,7 @@ local function new_client(given, gate, paths, logger)
     errors.misuse("in Luanti returns takes token_file in place of token, and no logger")
   end
   local token = own.token_file and read_token(own.token_file, "returns.token_file", paths)
+  secrets.hide(gate, token)
   options.token, options.logger = token and STAND_IN, logger
   local client = cheetah.client(options)
 
@@ -103,6 +105,7 @@ local function new_worker(given, gate, paths, logger)
       or os.getenv("SYNAPSYS_CORE_TOKEN_FILE")
       or errors.misuse("pass the option core_token_file, or set SYNAPSYS_CORE_TOKEN_FILE")
     local token = read_token(path, "core_token_file", paths)
+    secrets.hide(gate, token)
     local http = connection.http_options(values, values.core_url, token)
     gate.core = { url = values.core_url, http = http }
     gate.origins = read_origins(own.request_origins)
