@@ -17,6 +17,9 @@ static int load_source(lua_State *L) {
 }
 
 __attribute__((visibility("default"))) void synapsys_preload(lua_State *L) {
+#if LUA_VERSION_NUM > 501
+  luaL_checkversion(L); // the library may have been built for another Lua than the program's
+#endif
   luaL_checkstack(L, 2, NULL);
   lua_getfield(L, LUA_REGISTRYINDEX, "_PRELOAD");
   if (!lua_istable(L, -1)) luaL_error(L, "[Synapsys] call luaL_openlibs before synapsys_preload");

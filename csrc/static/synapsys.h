@@ -13,6 +13,11 @@ struct lua_State;
 // luaL_openlibs, it raises a Lua error if memory runs out.
 void synapsys_preload(struct lua_State *L);
 
+// Lets the program be its own `interpreter`, the one that runs scripts and isolated bodies. Call it
+// early in main, on a preloaded state. If the arguments are those of such a child, it runs the
+// child and returns the exit status: close the state and exit. Otherwise it returns -1 at once.
+int synapsys_interpret(struct lua_State *L, int argc, char **argv);
+
 #ifdef __cplusplus
 }
 #endif

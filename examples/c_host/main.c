@@ -1,5 +1,5 @@
 // A 60 Hz loop around a Lua script, with the SDK linked in. The script defines update(seconds) and
-// quit(). See docs/embedding.md.
+// quit(). It compiles as C or as C++. See docs/embedding.md.
 #include <lauxlib.h>
 #include <lua.h>
 #include <lualib.h>
@@ -37,25 +37,32 @@ static bool play(lua_State *L) {
     if (!succeeded(L, lua_pcall(L, 1, 0, 0))) return false;
     previous = began;
     double left = began + FRAME_SECONDS - now();
-    if (left > 0) nanosleep(&(struct timespec){.tv_nsec = (long)(left * 1e9)}, NULL);
+    struct timespec rest = {0, (long)(left * 1e9)};
+    if (left > 0) nanosleep(&rest, NULL);
   }
   lua_getglobal(L, "quit");
   return succeeded(L, lua_pcall(L, 0, 0, 0));
 }
 
-int main(int argc, char **argv) {
+static int run_game(lua_State *L, int argc, char **argv) {
   if (argc != 2) {
     fprintf(stderr, "usage: %s SCRIPT\n", argv[0]);
     return 2;
   }
   signal(SIGINT, on_signal);
   signal(SIGTERM, on_signal);
+  lua_pushstring(L, argv[0]);
+  lua_setglobal(L, "program");
+  return succeeded(L, luaL_dofile(L, argv[1])) && play(L) ? 0 : 1;
+}
 
+int main(int argc, char **argv) {
   lua_State *L = luaL_newstate();
   if (!L) return 1;
   luaL_openlibs(L);
   synapsys_preload(L);
-  bool ok = succeeded(L, luaL_dofile(L, argv[1])) && play(L);
+  int status = synapsys_interpret(L, argc, argv); // if a worker has started this as its child
+  if (status < 0) status = run_game(L, argc, argv);
   lua_close(L);
-  return ok ? 0 : 1;
+  return status;
 }

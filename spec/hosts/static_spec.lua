@@ -28,7 +28,37 @@ describe("a C program that links the static library", function()
     for name in names:gmatch("%x %u ([%w_]+)\n") do
       list[#list + 1] = name
     end
-    assert.same({ "luaopen_synapsys_native", "synapsys_preload" }, list)
+    assert.same({ "luaopen_synapsys_native", "synapsys_interpret", "synapsys_preload" }, list)
+  end)
+
+  it("is its own interpreter, so that children need no Lua and no file of the SDK's", function()
+    local function file(name, source)
+      return system.write(site.folder .. "/" .. name .. ".lua", source)
+    end
+    file("double", "return function(ctx, n) ctx:sleep(0) print(n * 2) return n * 2 end")
+    file("report", 'print(..., require("synapsys").current() ~= nil) error("no data")')
+    local game = file(
+      "game",
+      [[
+      local synapsys = require("synapsys")
+      local worker = synapsys.new({ interpreter = program })
+      worker:progressive("double", function(ctx)
+        print(synapsys.isolated("double", 21)(ctx) + 1)
+      end)
+      worker:progressive("report", synapsys.script("report.lua", "today"))
+      assert(worker:start())
+      function update() worker:step() end
+    ]]
+    )
+    local env = programs.env(site)
+    env.LUA_PATH = "./?.lua"
+    site:keep(Child.start({ programs.path("c_host"), game }, { env = env, cwd = site.folder }))
+    assert.same({ "42", "43" }, site:run("double"))
+
+    local run = core:start("report")
+    core:reaches("report", "failed")
+    site:logs(run, "report.lua:1: no data\nstack traceback:")
+    assert.equal("today\ttrue", core:messages(run)[1])
   end)
 
   it("runs a worker in each of several states, on several threads", function()
