@@ -2,11 +2,11 @@
 cmake_minimum_required(VERSION 3.16)
 project(synapsys LANGUAGES C)
 
-set(SYNAPSYS_LUA_TARGET "" CACHE STRING "The program's own Lua, in place of the system's")
 option(SYNAPSYS_LUA_IS_CXX "Lua was compiled as C++" OFF)
 
 find_package(CURL REQUIRED)
 find_package(Threads REQUIRED)
+# A project with its own Lua names that target before add_subdirectory.
 if(SYNAPSYS_LUA_TARGET)
   set(lua_target ${SYNAPSYS_LUA_TARGET})
 else()
