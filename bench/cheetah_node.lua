@@ -8,6 +8,7 @@ local messages = require("bench.cheetah_node.messages")
 local native = require("synapsys.native")
 local node = require("synapsys.cheetah.node")
 local paging = require("bench.cheetah_node.paging")
+local sqlite_host = require("spec.cheetah.sqlite_host")
 local system = require("spec.support.system")
 
 local ROUNDS = 5
@@ -18,6 +19,7 @@ local SERVER = [[
   keepalive_requests 1000000;
   location = /floor { content_by_lua_block { require("bench.cheetah_node.nginx").floor() } }
   location = /node { content_by_lua_block { require("bench.cheetah_node.nginx").node() } }
+  location = /sqlite { content_by_lua_block { require("bench.cheetah_node.nginx").sqlite() } }
   location = /paging { content_by_lua_block { require("bench.cheetah_node.nginx").paging() } }
 ]]
 
@@ -52,16 +54,22 @@ local COUNT_STORED = [[
   return count
 ]]
 
+-- How many messages 32 clients had answered, and in how many seconds.
+local function load_with_wrk(url, round, records)
+  local command = "wrk -t 1 -c 32 -d 1s -s bench/cheetah_node/wrk.lua %s -- r%d %d"
+  local output = system.shell(command:format(url, round, records))
+  local answered, seconds = output:match("(%d+) requests in ([%d.]+)s")
+  assert(answered and not output:find("Non-2xx", 1, true), output)
+  return tonumber(answered), tonumber(seconds)
+end
+
 local function redis_ingestion(redis, nginx, what, records)
   local function rate(path)
     return function(round)
       redis:call("FLUSHALL")
-      local command = "wrk -t 1 -c 32 -d 1s -s bench/cheetah_node/wrk.lua %s%s -- r%d %d"
-      local output = system.shell(command:format(nginx.url, path, round, records))
-      local answered, seconds = output:match("(%d+) requests in ([%d.]+)s")
-      assert(answered and not output:find("Non-2xx", 1, true), output .. nginx:error_log())
+      local answered, seconds = load_with_wrk(nginx.url .. path, round, records)
       local stored = tonumber(redis:call("EVAL", COUNT_STORED, 0))
-      assert(stored >= tonumber(answered), "a message was answered but not stored")
+      assert(stored >= answered, "a message was answered but not stored")
       return answered / seconds
     end
   end
@@ -96,7 +104,30 @@ local function execute(connection, sql, ...)
   statement:close()
 end
 
-local function sqlite_rows(rows, folder)
+local function count_stored(path)
+  local connection = connect(path)
+  local statement = assert(connection:prepare("SELECT count(*) FROM messages"))
+  assert(statement:execute())
+  local count = statement:fetch()[1]
+  statement:close()
+  connection:close()
+  return count
+end
+
+local function crowd_row(server, floor, url, path)
+  local what = "Cheetah node, SQLite, in %s: 32 clients at once, against one durable INSERT"
+  local total = 0
+  local result = compare(what:format(server), floor, function(round)
+    local answered, seconds = load_with_wrk(url, round, 0)
+    total = total + answered
+    assert(count_stored(path) >= total, "a message was answered but not stored")
+    return answered / seconds
+  end)
+  result.at_least = 2
+  return result
+end
+
+local function sqlite_rows(rows, folder, nginx)
   local returns = assert(node.new({ sqlite = folder .. "/returns.db" }))
   local plain = connect(folder .. "/plain.db")
   execute(plain, "PRAGMA journal_mode = WAL")
@@ -113,15 +144,22 @@ local function sqlite_rows(rows, folder)
       return count / (native.now() - started)
     end
   end
+  local floor = rate(function(text)
+    return insert:execute(text)
+  end)
   rows[#rows + 1] = compare(
-    "Cheetah node, SQLite: messages accepted, against one durable INSERT",
-    rate(function(text)
-      return insert:execute(text)
-    end),
+    "Cheetah node, SQLite: one caller's messages, against one durable INSERT",
+    floor,
     rate(function(text)
       return returns:ingest("bench", text).status == "accepted"
     end)
   )
+  rows[#rows + 1] = crowd_row("nginx", floor, nginx.url .. "/sqlite", folder .. "/nginx.db")
+  local host = sqlite_host(folder .. "/local.db")
+  local url = ("http://127.0.0.1:%d/cheetah/returns"):format(host.port)
+  local measured, result = pcall(crowd_row, "the local server", floor, url, folder .. "/local.db")
+  host:close()
+  rows[#rows + 1] = assert(measured and result, result)
   insert:close()
   plain:close()
 
@@ -140,9 +178,10 @@ end
 return function()
   local rows, redis, nginx = {}, Redis.start(), nil
   local measured, problem = xpcall(function()
-    nginx = Nginx.start({ server = SERVER, env = { REDIS_PORT = redis.port } })
+    local env = { REDIS_PORT = redis.port, SQLITE_FILE = redis.folder .. "/nginx.db" }
+    nginx = Nginx.start({ server = SERVER, env = env })
     redis_rows(rows, redis, nginx)
-    sqlite_rows(rows, redis.folder)
+    sqlite_rows(rows, redis.folder, nginx)
   end, debug.traceback)
   if nginx then
     nginx:close()

@@ -1,17 +1,20 @@
 -- The handlers that run inside nginx.
 local json = require("synapsys.json")
+local nodes = require("synapsys.cheetah.node")
+local openresty = require("synapsys.cheetah.node.openresty")
 local resty_redis = require("nginx.redis")
 
 local port = tonumber(os.getenv("REDIS_PORT"))
-local node = assert(require("synapsys.cheetah.node").new({ redis = "redis://127.0.0.1:" .. port }))
+local node = assert(nodes.new({ redis = "redis://127.0.0.1:" .. port }))
 
 local ACCEPTED = '{"status":"accepted"}'
 local POOL = { pool_size = 64 }
 
 local handlers = {}
 
-handlers.node =
-  require("synapsys.cheetah.node.openresty").handler(node, { tokens = { bench = "bench" } })
+local LOGIN = { tokens = { ["alice-secret"] = "bench" } }
+handlers.node = openresty.handler(node, LOGIN)
+handlers.sqlite = openresty.handler(assert(nodes.new({ sqlite = os.getenv("SQLITE_FILE") })), LOGIN)
 
 -- The least that can be called ingestion: no login, no parsing, no checks, one XADD.
 function handlers.floor()

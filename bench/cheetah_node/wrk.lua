@@ -1,6 +1,6 @@
 -- The script for wrk. Its arguments are those of messages.lua.
 -- luacheck: globals wrk init request
-local HEADERS = { Authorization = "Bearer bench", ["Content-Type"] = "application/json" }
+local HEADERS = { Authorization = "Bearer alice-secret", ["Content-Type"] = "application/json" }
 local next_message
 
 function init(arguments)

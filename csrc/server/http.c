@@ -3,8 +3,10 @@
 #include <ctype.h>
 #include <errno.h>
 #include <microhttpd.h>
+#include <netinet/in.h>
 #include <stdlib.h>
 
+#include "base/list.h"
 #include "os/backend.h"
 #include "os/descriptor.h"
 #include "server/server.h"
@@ -30,6 +32,7 @@ enum { LIMIT_OF = 3, RESPOND = 4 };
 typedef struct {
   struct MHD_Daemon *daemon;
   lua_State *caller; // set while `run` is in progress
+  List suspended;    // empty outside `run`
 } Listener;
 
 typedef struct {
@@ -38,7 +41,9 @@ typedef struct {
   size_t limit, received;
   Buffer body;
   struct MHD_Response *response;
-  bool answered;
+  bool answered, was_suspended;
+  bool postponed; // the registry holds, under this address, the function that will answer
+  Link link;
 } Exchange;
 
 static enum MHD_Result add_value(void *state, enum MHD_ValueKind kind, const char *name,
@@ -86,8 +91,25 @@ static int ask_limit(lua_State *L) {
 static int ask_response(lua_State *L) {
   enum { STATUS = 2, BODY, HEADERS };
   Exchange *exchange = lua_touserdata(L, 1);
-  push_request(L, exchange);
-  lua_call(L, 1, 3);
+  if (exchange->postponed) {
+    exchange->postponed = false;
+    lua_settop(L, 1);
+    lua_pushvalue(L, 1);
+    lua_rawget(L, LUA_REGISTRYINDEX);
+    lua_pushvalue(L, 1);
+    lua_pushnil(L);
+    lua_rawset(L, LUA_REGISTRYINDEX);
+    lua_call(L, 0, 3);
+  } else {
+    push_request(L, exchange);
+    lua_call(L, 1, 3);
+  }
+  if (lua_isfunction(L, STATUS)) {
+    lua_settop(L, STATUS);
+    lua_rawset(L, LUA_REGISTRYINDEX);
+    exchange->postponed = true;
+    return 0;
+  }
   unsigned status = (unsigned)luaL_checkinteger(L, STATUS);
   Text body = check_text(L, BODY);
   luaL_checktype(L, HEADERS, LUA_TTABLE);
@@ -113,6 +135,28 @@ static bool call_lua(lua_State *L, lua_CFunction ask, int callback, Exchange *ex
 static enum MHD_Result answer(lua_State *L, Exchange *exchange) {
   if (exchange->body.failed) return MHD_NO;
   return call_lua(L, ask_response, RESPOND, exchange) && exchange->answered ? MHD_YES : MHD_NO;
+}
+
+static enum MHD_Result answer_or_suspend(Listener *listener, Exchange *exchange) {
+  enum MHD_Result result = answer(listener->caller, exchange);
+  if (!exchange->postponed) return result;
+  exchange->was_suspended = true;
+  list_append(&listener->suspended, &exchange->link);
+  MHD_suspend_connection(exchange->connection);
+  return MHD_YES;
+}
+
+// False if there were none.
+static bool answer_suspended(Listener *listener) {
+  bool any = !list_is_empty(&listener->suspended);
+  for (Link *link; (link = list_shift(&listener->suspended));) {
+    Exchange *exchange = LIST_ITEM(link, Exchange, link);
+    if (call_lua(listener->caller, ask_response, RESPOND, exchange) && exchange->postponed)
+      list_append(&listener->suspended, link);
+    else
+      MHD_resume_connection(exchange->connection);
+  }
+  return any;
 }
 
 static enum MHD_Result on_headers(lua_State *L, Exchange *exchange) {
@@ -149,7 +193,8 @@ static enum MHD_Result on_request(void *state, struct MHD_Connection *connection
     *exchange = (Exchange){.connection = connection, .method = method, .path = path};
     return on_headers(L, exchange);
   }
-  if (*upload_size == 0) return answer(L, exchange);
+  if (exchange->was_suspended) return MHD_NO; // and no answer could be made
+  if (*upload_size == 0) return answer_or_suspend(state, exchange);
   Text part = {upload, *upload_size};
   *upload_size = 0;
   return on_upload(exchange, part);
@@ -186,13 +231,14 @@ static int listen_on_loopback(int *port) {
 static int http_listen(lua_State *L) {
   int port = (int)luaL_checkinteger(L, 1);
   Listener *listener = new_object(L, LISTENER, sizeof *listener);
+  list_init(&listener->suspended);
   int fd = listen_on_loopback(&port);
   if (fd < 0) return push_failure(L, strerror(errno));
-  listener->daemon =
-      MHD_start_daemon(HAS_EPOLL ? MHD_USE_EPOLL : MHD_NO_FLAG, 0, NULL, NULL, on_request, listener,
-                       MHD_OPTION_LISTEN_SOCKET, fd, MHD_OPTION_NOTIFY_COMPLETED, on_completed,
-                       NULL, MHD_OPTION_CONNECTION_TIMEOUT, IDLE_SECONDS,
-                       MHD_OPTION_CONNECTION_LIMIT, MOST_CONNECTIONS, MHD_OPTION_END);
+  listener->daemon = MHD_start_daemon(
+      MHD_ALLOW_SUSPEND_RESUME | (HAS_EPOLL ? MHD_USE_EPOLL : MHD_NO_FLAG), 0, NULL, NULL,
+      on_request, listener, MHD_OPTION_LISTEN_SOCKET, fd, MHD_OPTION_NOTIFY_COMPLETED, on_completed,
+      NULL, MHD_OPTION_CONNECTION_TIMEOUT, IDLE_SECONDS, MHD_OPTION_CONNECTION_LIMIT,
+      MOST_CONNECTIONS, MHD_OPTION_END);
   if (!listener->daemon) return push_failure(L, "libmicrohttpd did not start");
   lua_pushinteger(L, port);
   lua_pushinteger(L, HAS_EPOLL
@@ -208,12 +254,17 @@ static Listener *check_idle(lua_State *L) {
 }
 
 // run(milliseconds, limit_of(path), respond(request))
+// In place of an answer, `respond` may give a function to ask once all that is ready has been read.
 static int listener_run(lua_State *L) {
   Listener *listener = check_idle(L);
   int32_t milliseconds = (int32_t)luaL_checkinteger(L, 2);
   if (!listener->daemon) return 0;
   listener->caller = L;
   MHD_run_wait(listener->daemon, milliseconds);
+  if (answer_suspended(listener)) {
+    MHD_run_wait(listener->daemon, 0); // sends those answers, and may read further requests
+    answer_suspended(listener);
+  }
   listener->caller = NULL;
   return 0;
 }

@@ -1,6 +1,7 @@
 local Child = require("spec.support.child")
 local DBI = require("DBI")
 local contents = require("spec.cheetah.format1.contents")
+local crowd = require("spec.cheetah.crowd")
 local node = require("synapsys.cheetah.node")
 local post = require("spec.cheetah.post")
 local samples = require("spec.cheetah.samples")
@@ -82,6 +83,37 @@ describe("the SQLite store", function()
     execute("DROP TRIGGER fault")
     assert.equal(202, (post(host.port, text)))
     assert.same({ text }, (returns:history("alice", "shop/jobs")))
+  end)
+
+  it("stores messages that arrive together with one commit, and judges each in turn", function()
+    local host, twice = keep(sqlite_host(path)), samples.event()
+    local before = crowd.commits(path)
+    local statuses = crowd.post(host.port, host.pid, {
+      twice,
+      twice,
+      samples.response("progress", "c", 1),
+      samples.response("result", "c", 1),
+    })
+    table.sort(statuses)
+    assert.same({ 200, 202, 202, 409 }, statuses)
+    assert.equal(before + 1, crowd.commits(path))
+    assert.equal(2, #open():history("alice", "shop/jobs"))
+  end)
+
+  it("fails only the faulty one of messages that arrive together", function()
+    local host = keep(sqlite_host(path))
+    execute([[CREATE TRIGGER fault BEFORE INSERT ON outcomes
+      BEGIN SELECT RAISE(ABORT, 'a fault'); END]])
+    local texts = { samples.event(), samples.response("result", "c", 1), samples.event() }
+    assert.same({ 202, 503, 202 }, crowd.post(host.port, host.pid, texts))
+    assert.equal(2, #open():history("alice", "shop/jobs"))
+  end)
+
+  it("accepts none of the messages that share a commit which fails", function()
+    local host = keep(sqlite_host(path))
+    execute("PRAGMA user_version = 2")
+    local texts = { samples.event(), samples.event() }
+    assert.same({ 503, 503 }, crowd.post(host.port, host.pid, texts))
   end)
 
   it("stores each message once when processes race to create the file and fill it", function()

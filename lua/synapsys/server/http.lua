@@ -1,5 +1,7 @@
---- An HTTP server on loopback. It has no thread: handlers run inside `step`.
+--- An HTTP server on loopback. It has no thread: handlers run inside `step`, each in a coroutine,
+--- so that it can stand back for the other requests that are ready (see `base.turns`).
 local native = require("synapsys.server.native")
+local turns = require("synapsys.base.turns")
 
 local http = {}
 
@@ -27,7 +29,7 @@ local TOO_LARGE = '{"code":"payload_too_large","message":"the body is larger tha
 ---@field package listener table
 ---@field package fd? integer
 ---@field package limit_of fun(path: string): integer
----@field package respond synapsys.server.Handler
+---@field package respond function
 local Server = {}
 Server.__index = Server
 
@@ -57,10 +59,23 @@ end
 ---@param handler synapsys.server.Handler
 ---@param limit_of fun(path: string): integer
 ---@param log fun(message: string)
----@return synapsys.server.Handler
+---@return function
 local function responder(handler, limit_of, log)
   local function handle(request)
     return checked(handler(request))
+  end
+  local function proceed(thread, request)
+    local ok, status, body, headers = turns.take(thread, request)
+    if ok then
+      return status, body, headers
+    elseif ok == nil then
+      return function()
+        return proceed(thread, request)
+      end
+    end
+    local target = (request.method .. " " .. request.path):gsub("%c", "?")
+    log(("[Synapsys] %s failed: %s"):format(target, status))
+    return 500, "internal error\n", { ["Content-Type"] = "text/plain" }
   end
   return function(request)
     if not request.body then
@@ -68,13 +83,7 @@ local function responder(handler, limit_of, log)
         TOO_LARGE:format(limit_of(request.path)),
         { ["Content-Type"] = "application/json" }
     end
-    local ok, status, body, headers = xpcall(handle, debug.traceback, request)
-    if ok then
-      return status, body, headers
-    end
-    local target = (request.method .. " " .. request.path):gsub("%c", "?")
-    log(("[Synapsys] %s failed: %s"):format(target, tostring(status)))
-    return 500, "internal error\n", { ["Content-Type"] = "text/plain" }
+    return proceed(coroutine.create(handle), request)
   end
 end
 
