@@ -37,10 +37,12 @@ static int outbox_is_open(lua_State *L) {
   return 1;
 }
 
-// Arguments: the stream, the text, and whether it may be dropped for newer messages.
+// Arguments: the stream, the text, and its role.
 static int outbox_push_method(lua_State *L) {
-  PushResult result =
-      outbox_push(check_outbox(L), check_text(L, 2), check_text(L, 3), lua_toboolean(L, 4));
+  static const char *const roles[] = {"essential", "expendable", "latest", "last", NULL};
+  Text stream = check_text(L, 2), text = check_text(L, 3);
+  Role role = (Role)luaL_checkoption(L, 4, "essential", roles);
+  PushResult result = outbox_push(check_outbox(L), stream, text, role);
   if (result != PUSH_QUEUED)
     return push_failure(L, result == PUSH_FULL ? "the queue is full" : "not enough memory");
   lua_pushboolean(L, true);

@@ -3,44 +3,71 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "cheetah/verdict.h"
 #include "http/lifetime.h"
 #include "os/clock.h"
 
 #define FIRST_BACKOFF 0.1
-#define OUTAGE_BACKOFF (4 * FIRST_BACKOFF) // a message's third failure
 #define LONGEST_BACKOFF 10.0
 #define LONGEST_RETRY_AFTER 3600.0
 
-enum { MAX_REPLY = 65536, KEPT_REPLY = 1024 };
+enum { MAX_REPLY = 65536, KEPT_REPLY = 1024, FAILED_RETRIES_IN_AN_OUTAGE = 2 };
 
-static bool is_worth_retrying(long status) {
-  return status < 300 || status == 408 || status == 429 || status >= 500;
+// With the lock held. The first lane takes no retries, so that messages which always time out
+// cannot occupy them all.
+static void take_message(Lane *lane, double now) {
+  Outbox *outbox = lane->outbox;
+  if (lane != outbox->lanes && now >= lane->retries_from)
+    lane->message = message_queue_claim_retry(&outbox->queue, now);
+  if (!lane->message) lane->message = message_queue_claim_new(&outbox->queue);
 }
 
-static void schedule_retry(Lane *lane) {
-  lane->backoff = lane->backoff > 0 ? fmin(2 * lane->backoff, LONGEST_BACKOFF) : FIRST_BACKOFF;
-  double jitter = 0.5 + 0.5 * rand_r(&lane->outbox->jitter_seed) / RAND_MAX;
+static void post(Lane *lane) {
+  if (!lane->message || lane->transfer.active) return;
+  transfer_set_body(&lane->transfer, (Text){lane->message->text, lane->message->size});
+  sender_send(&lane->outbox->sender, &lane->transfer);
+}
+
+// With the lock held. The lane rests too, so that a node that is down gets few requests however
+// many streams are waiting.
+static void postpone(Lane *lane, Message *message, double now) {
+  Outbox *outbox = lane->outbox;
+  int failures = message->stream->failures;
+  if (failures > 0) {
+    outbox->failed_retries += outbox->failed_retries < FAILED_RETRIES_IN_AN_OUTAGE;
+    lane->retries_from = now + FIRST_BACKOFF;
+  }
+  double backoff = fmin(ldexp(FIRST_BACKOFF, failures), LONGEST_BACKOFF);
+  double jitter = 0.5 + 0.5 * rand_r(&outbox->jitter_seed) / RAND_MAX;
   curl_off_t retry_after = 0;
   curl_easy_getinfo(lane->transfer.easy, CURLINFO_RETRY_AFTER, &retry_after);
-  lane->retry_at =
-      clock_now() + fmax(lane->backoff * jitter, fmin((double)retry_after, LONGEST_RETRY_AFTER));
+  double pause = fmax(backoff * jitter, fmin((double)retry_after, LONGEST_RETRY_AFTER));
+  message_queue_postpone(&outbox->queue, message, now + pause);
 }
 
-// With the lock held, after each try. `failure` is NULL unless the lane will try again.
-static void track_outage(const Lane *lane, const Failure *failure) {
+// With the lock held.
+static void refuse(Lane *lane, Message *message) {
   Outbox *outbox = lane->outbox;
-  Failure *outage = &outbox->outage;
-  if (failure) {
-    bool known = outage->cause && strcmp(outage->cause, failure->cause) == 0 &&
-                 outage->detail == failure->detail;
-    if (known || lane->backoff < OUTAGE_BACKOFF) return;
-    *outage = *failure;
-  } else {
+  Text reply = buffer_text(&lane->transfer.reply);
+  message->status = lane->transfer.status;
+  if (reply.size < KEPT_REPLY) buffer_add(&message->reply, reply);
+  list_append(&outbox->queue.refused, &message->link);
+  if (!atomic_exchange(&outbox->has_refused, true)) wakeup_ring(outbox->on_refusal.ringer);
+}
+
+// With the lock held, after each try.
+static void track_outage(Outbox *outbox) {
+  Failure *outage = &outbox->outage, *last = &outbox->last_failure;
+  if (outbox->queue.failing_streams == 0) {
+    outbox->failed_retries = 0;
+    last->cause = NULL;
     if (!outage->cause) return;
-    for (size_t i = 0; i < LANES; i++)
-      if (outbox->lanes[i].backoff > 0) return;
-    outage->cause = NULL;
+  } else if (outbox->failed_retries < FAILED_RETRIES_IN_AN_OUTAGE ||
+             (outage->cause && strcmp(outage->cause, last->cause) == 0 &&
+              outage->detail == last->detail)) {
+    return;
   }
+  *outage = *last;
   if (!atomic_exchange(&outbox->outage_changed, true)) wakeup_ring(outbox->on_refusal.ringer);
 }
 
@@ -48,75 +75,62 @@ static void on_post_done(Transfer *transfer) {
   Lane *lane = transfer->owner;
   Outbox *outbox = lane->outbox;
   Message *message = lane->message;
+  lane->message = NULL;
   Failure failure;
-  // The status alone says that the node has the message, however wordy its reply.
-  bool delivered = transfer_succeeded(transfer, &failure) ||
-                   (transfer->reply_too_large && transfer->status / 100 == 2);
-  bool retry = !delivered && is_worth_retrying(transfer->status);
-  if (retry) {
-    schedule_retry(lane);
-  } else {
-    lane->message = NULL;
-    lane->backoff = 0;
-  }
-  if (!delivered && !retry) {
-    Text reply = buffer_text(&transfer->reply);
-    message->status = transfer->status;
-    buffer_add(&message->reply, (Text){reply.data, reply.size < KEPT_REPLY ? reply.size : 0});
-  }
+  Verdict verdict = verdict_of(transfer, &failure);
+  double now = clock_now();
 
   pthread_mutex_lock(&outbox->lock);
-  track_outage(lane, retry ? &failure : NULL);
-  if (retry) {
+  if (verdict == VERDICT_TRY_AGAIN) {
     outbox->last_failure = failure;
+    postpone(lane, message, now);
   } else {
-    outbox->last_failure.cause = NULL;
-    outbox->delivered += delivered;
     message_queue_remove(&outbox->queue, message);
-    if (!delivered) list_append(&outbox->queue.refused, &message->link);
-    if (!delivered && !atomic_exchange(&outbox->has_refused, true))
-      wakeup_ring(outbox->on_refusal.ringer);
+    outbox->delivered += verdict == VERDICT_DELIVERED;
+    if (verdict == VERDICT_REFUSED) refuse(lane, message);
   }
+  track_outage(outbox);
+  take_message(lane, now);
   pthread_mutex_unlock(&outbox->lock);
-  if (delivered) message_free(message);
+  if (verdict == VERDICT_DELIVERED) message_free(message);
+  post(lane);
 }
 
-static void turn(void *owner) {
+// Gives work to the idle lanes, and says when one could next take a retry.
+static double advance(void *owner) {
   Outbox *outbox = owner;
+  double now = clock_now(), due = NEVER;
   pthread_mutex_lock(&outbox->lock);
-  for (size_t i = 0; i < LANES; i++)
-    if (!outbox->lanes[i].message)
-      outbox->lanes[i].message = message_queue_claim(&outbox->queue, i);
-  pthread_mutex_unlock(&outbox->lock);
-
-  double deadline = NEVER;
   for (Lane *lane = outbox->lanes; lane < outbox->lanes + LANES; lane++) {
-    if (!lane->message || lane->transfer.active) continue;
-    if (lane->backoff > 0 && clock_now() < lane->retry_at) {
-      deadline = fmin(deadline, lane->retry_at);
-      continue;
-    }
-    transfer_set_body(&lane->transfer, (Text){lane->message->text, lane->message->size});
-    loop_send(&outbox->loop, &lane->transfer);
+    if (!lane->message) take_message(lane, now);
+    const Timer *retry = outbox->queue.retries.earliest;
+    if (retry && !lane->message && lane != outbox->lanes)
+      due = fmin(due, fmax(retry->at, lane->retries_from));
   }
-  struct curl_waitfd descriptor;
-  loop_wait(&outbox->loop, deadline, &descriptor, 1);
+  pthread_mutex_unlock(&outbox->lock);
+  for (Lane *lane = outbox->lanes; lane < outbox->lanes + LANES; lane++) post(lane);
+  return due;
 }
 
-static void wind_up(void *owner) {
-  Outbox *outbox = owner;
+static void close_lanes(Outbox *outbox) {
   for (Lane *lane = outbox->lanes; lane < outbox->lanes + LANES; lane++) {
-    loop_abort(&outbox->loop, &lane->transfer);
+    sender_abort(&outbox->sender, &lane->transfer);
     transfer_close(&lane->transfer);
     buffer_free(&lane->transfer.reply);
   }
 }
 
+static void wind_up(void *owner) {
+  Outbox *outbox = owner;
+  close_lanes(outbox);
+  sender_close(&outbox->sender);
+}
+
 static void destroy(Outbox *outbox) {
-  wind_up(outbox);
+  close_lanes(outbox);
   message_queue_free(&outbox->queue);
   wakeup_close(&outbox->on_refusal);
-  loop_free(&outbox->loop);
+  reactor_free(&outbox->reactor);
   pthread_mutex_destroy(&outbox->lock);
   free(outbox);
 }
@@ -127,7 +141,7 @@ static void release(void *owner) {
 }
 
 Outbox *outbox_new(const char *url, const HttpOptions *options, size_t max_bytes) {
-  static const LoopOwner methods = {turn, wind_up, release};
+  static const ReactorOwner methods = {advance, wind_up, release};
   Outbox *outbox = malloc(sizeof *outbox);
   if (!outbox) return NULL;
   *outbox = (Outbox){
@@ -137,7 +151,8 @@ Outbox *outbox_new(const char *url, const HttpOptions *options, size_t max_bytes
       .lock = PTHREAD_MUTEX_INITIALIZER,
       .on_refusal = WAKEUP_CLOSED,
   };
-  loop_init(&outbox->loop);
+  reactor_init(&outbox->reactor);
+  sender_init(&outbox->sender, &outbox->reactor);
   message_queue_init(&outbox->queue, max_bytes);
   bool broken = false;
   for (Lane *lane = outbox->lanes; lane < outbox->lanes + LANES; lane++) {
@@ -145,8 +160,8 @@ Outbox *outbox_new(const char *url, const HttpOptions *options, size_t max_bytes
     transfer_open_json(&lane->transfer, url, options, MAX_REPLY);
     broken |= lane->transfer.broken;
   }
-  if (!broken && wakeup_open(&outbox->on_refusal) && loop_open(&outbox->loop) &&
-      loop_start(&outbox->loop, &methods, outbox))
+  if (!broken && wakeup_open(&outbox->on_refusal) && reactor_open(&outbox->reactor) &&
+      reactor_start(&outbox->reactor, &methods, outbox))
     return outbox;
   int error = broken ? ENOMEM : errno;
   destroy(outbox);
@@ -155,23 +170,23 @@ Outbox *outbox_new(const char *url, const HttpOptions *options, size_t max_bytes
 }
 
 void outbox_close(Outbox *outbox) {
-  loop_stop(&outbox->loop);
+  reactor_stop(&outbox->reactor);
   release(outbox);
 }
 
-PushResult outbox_push(Outbox *outbox, Text stream, Text text, bool expendable) {
+PushResult outbox_push(Outbox *outbox, Text stream, Text text, Role role) {
   Message *message = message_new(text);
   if (!message) return PUSH_NO_MEMORY;
-  size_t lane = message_lane(stream);
+  MessageQueue *queue = &outbox->queue;
   pthread_mutex_lock(&outbox->lock);
-  // A lane with work in it is looked at again without being woken.
-  bool was_idle = list_is_empty(&outbox->queue.lanes[lane]);
-  bool queued = message_queue_push(&outbox->queue, lane, message, expendable);
-  if (!queued && expendable) outbox->queue.dropped++;
+  bool had_work = !list_is_empty(&queue->ready); // which the thread will come back for
+  PushResult result = message_queue_push(queue, stream, message, role);
+  queue->dropped += result != PUSH_QUEUED && (role == ROLE_EXPENDABLE || role == ROLE_LATEST);
+  bool brings_work = !had_work && !list_is_empty(&queue->ready);
   pthread_mutex_unlock(&outbox->lock);
-  if (!queued) message_free(message);
-  if (queued && was_idle) loop_wake(&outbox->loop);
-  return queued ? PUSH_QUEUED : PUSH_FULL;
+  if (result != PUSH_QUEUED) message_free(message);
+  if (brings_work) reactor_wake(&outbox->reactor);
+  return result;
 }
 
 Message *outbox_take_refused(Outbox *outbox) {

@@ -2,35 +2,38 @@
 #pragma once
 
 #include "cheetah/message_queue.h"
-#include "http/loop.h"
+#include "io/sender.h"
+
+enum { LANES = 4 };
 
 typedef struct Outbox Outbox;
 
+// Carries one message at a time, of any stream.
 typedef struct {
   Outbox *outbox;
   Transfer transfer;
-  Message *message; // being sent or waiting for its retry
-  double retry_at, backoff;
+  Message *message;
+  double retries_from; // it takes only new messages until then
 } Lane;
 
 struct Outbox {
   atomic_int references;
   unsigned generation;
-  Loop loop;
+  Reactor reactor;
 
-  Lane lanes[LANES]; // the native thread's, as is the seed
+  Sender sender; // these four are the native thread's
+  Lane lanes[LANES];
+  int failed_retries; // since no stream was failing
   unsigned jitter_seed;
 
   atomic_bool has_refused, outage_changed;
   pthread_mutex_t lock; // guards the rest
   MessageQueue queue;
   int64_t delivered;
-  Failure last_failure; // no cause once a message has got through since
-  Failure outage;       // no cause unless a message has failed several times and still waits
+  Failure last_failure; // no cause unless a stream is failing
+  Failure outage;       // the same, but only once several tries have failed
   Wakeup on_refusal;    // readable while a refusal or a changed outage waits to be collected
 };
-
-typedef enum { PUSH_QUEUED, PUSH_FULL, PUSH_NO_MEMORY } PushResult;
 
 // Starts the thread. NULL, with errno, when it fails.
 Outbox *outbox_new(const char *url, const HttpOptions *options, size_t max_bytes);
@@ -38,7 +41,7 @@ Outbox *outbox_new(const char *url, const HttpOptions *options, size_t max_bytes
 // Ends the thread, whatever is still queued, and gives up the caller's reference.
 void outbox_close(Outbox *outbox);
 
-PushResult outbox_push(Outbox *outbox, Text stream, Text text, bool expendable);
+PushResult outbox_push(Outbox *outbox, Text stream, Text text, Role role);
 
 // The oldest message that the node refused for good, or NULL. The caller frees it.
 Message *outbox_take_refused(Outbox *outbox);

@@ -147,11 +147,85 @@ describe("the Cheetah client", function()
     assert.same({ queued = 0, delivered = 1, dropped = 0, refused = 1 }, client:status())
   end)
 
-  it("follows no redirect", function()
-    client:event("s", {})
-    node:next():respond(307, "", { "Location: /elsewhere" })
-    assert.matches("HTTP 307", select(2, client:flush()))
-    assert.equal(1, #node.requests)
+  for name, answer in pairs({
+    ["a redirect, which it does not follow"] = { 307, "", { "Location: /elsewhere" } },
+    ["a gateway's 404"] = { 404, "no route" },
+    ["a token that is not known yet"] = { 401, '{"status":"rejected","code":"unauthorized"}' },
+    ["a gateway's 400"] = { 400, "<html>plain HTTP was sent to an HTTPS port</html>" },
+    ["a web page with status 200"] = { 200, "\n<!doctype html>" },
+  }) do
+    it("keeps a message through " .. name, function()
+      client:command("c", "s"):result({ rows = 12 })
+      node:next():respond(answer[1], answer[2], answer[3])
+      local retry = node:next()
+      assert.matches("HTTP " .. answer[1], client:status().last_error)
+      assert.same({ "/returns", node.requests[1].body }, { retry.path, retry.body })
+      retry:respond(202)
+      assert.is_true(client:flush())
+      assert.same({ queued = 0, delivered = 1, dropped = 0, refused = 0 }, client:status())
+    end)
+  end
+
+  it("takes a verdict on the message itself as final", function()
+    for status, body in pairs({ [400] = "{}", [409] = "", [413] = "<html>", [422] = "bad" }) do
+      client:event("s", {})
+      node:next():respond(status, body)
+      assert.matches("refused the event with HTTP " .. status, select(2, client:flush()))
+    end
+    assert.equal(4, #node.requests)
+  end)
+
+  it("delivers every other stream past messages that always fail or hang", function()
+    local delivered, retries, tried = 0, 0, {}
+    function node.handler(request)
+      local message = json.decode(request.body)
+      if not message.payload then
+        delivered = delivered + 1
+        request:respond(202)
+      elseif tried[message.stream_key] then
+        retries = retries + 1 -- and no answer
+      else
+        tried[message.stream_key] = true
+        request:respond(500)
+      end
+    end
+    connect({ request_timeout = "1m" })
+    for stream = 1, 8 do
+      client:event("bad" .. stream, { poison = true })
+      client:event("bad" .. stream)
+    end
+    node:till("retries to hang", function()
+      return retries >= 3
+    end)
+    for stream = 1, 50 do
+      client:event("good" .. stream)
+    end
+    node:till("the other streams", function()
+      return client:status().delivered == 50
+    end)
+    assert.same({ 50, 16 }, { delivered, client:status().queued })
+  end)
+
+  it("moves an outcome whose position is taken, once", function()
+    local CONFLICT, sent = '{"code":"sequence_conflict"}', {}
+    function node.handler(request)
+      local message = json.decode(request.body)
+      sent[#sent + 1] = message
+      local free = message.seq > 1 and message.kind == "result"
+      request:respond(free and 202 or 409, free and "" or CONFLICT)
+    end
+    client:command("c", "s"):result({ id = json.number("18446744073709551616") })
+    node:till("the result", function()
+      return client:status().delivered == 1
+    end)
+    assert.are_not.equal(sent[1].message_id, sent[2].message_id)
+    assert.same({ "c", sent[1].payload }, { sent[2].refers_to.command_id, sent[2].payload })
+    assert.is_true(client:flush())
+    client:command("d", "s"):error("failed", "it broke")
+    node:till("the refusal", function()
+      return client:status().refused == 1
+    end)
+    assert.same({ 4, "sequence_conflict" }, { #sent, refusals[1][2].code })
   end)
 
   it("says what is undelivered when a flush or a close runs out of time", function()

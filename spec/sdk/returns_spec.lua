@@ -68,6 +68,57 @@ describe("a worker with returns", function()
     )
   end)
 
+  it("lets unsent progress give way to newer progress, and to the outcome", function()
+    local held, answer, looped, returned = {}, node.handler, false, false
+    function node.handler(request)
+      if json.decode(request.body).kind == "progress" then
+        held[#held + 1] = request
+      else
+        answer(request)
+      end
+    end
+    start("import", function(ctx)
+      for done = 1, 5000 do
+        ctx:progress({ done = done })
+      end
+      looped = true
+      while not held[2] do
+        ctx:sleep(0.005)
+      end
+      ctx:progress({ done = 5001 })
+      returned = true
+      return { rows = 5001 }
+    end, 1)
+    answer(rig.peer:till("the first progress", function()
+      return looped and held[1]
+    end))
+    rig.peer:till("the body to return", function()
+      return returned
+    end)
+    rig:reaches("import", "idle", 1)
+    answer(held[2])
+    assert.same({ rows = 5001 }, terminal().payload)
+    assert.same({ 1, 5000, 3 }, { messages[1].payload.done, messages[2].payload.done, #messages })
+  end)
+
+  it("closes the client from a body that has been stopped, and loses nothing", function()
+    local own, closed = cheetah.client({ url = node.url, client_id = "own" }), nil
+    start("loop", function(ctx)
+      ctx:wait("1h")
+      own:event("own/last-words")
+      closed = own:close()
+    end, 1)
+    rig:reaches("loop", "running", 1)
+    rig:answer({ "loop", "stopping", 2 })
+    rig.peer:till("the body to close its client", function()
+      return closed
+    end)
+    assert.equal(1, own:status().delivered)
+    assert.error_matches(function()
+      own:event("s")
+    end, "is closed")
+  end)
+
   it("wraps a result that is no object, and makes up an id if the run has none", function()
     start("list", function()
       return { 1, 2 }

@@ -4,6 +4,7 @@ local Log = require("synapsys.runtime.log")
 local Reply = require("synapsys.cheetah.reply")
 local Returns = require("synapsys.cheetah.returns")
 local connection = require("synapsys.options.connection")
+local current = require("synapsys.runtime.current")
 local duration = require("synapsys.options.duration")
 local errors = require("synapsys.base.errors")
 local json = require("synapsys.json")
@@ -103,13 +104,13 @@ end
 --- Queues a message from this client.
 ---@param message table
 ---@param stream string
----@param expendable? boolean
+---@param role? synapsys.cheetah.Role
 ---@return true? queued
 ---@return string? problem
 ---@return boolean? unencodable
-function Client:_send(message, stream, expendable)
+function Client:_send(message, stream, role)
   message.client_id, message.instance_id = self.client_id, self.instance_id
-  return self._delivery:send(message, stream, expendable)
+  return self._delivery:send(message, stream, role)
 end
 
 --- Ends a public call: raises if the caller's value had no JSON form.
@@ -173,10 +174,10 @@ end
 ---@param trigger synapsys.cheetah.Trigger
 ---@param state table
 ---@param message table the optional fields
----@param expendable? boolean
-function Client:_report(trigger, state, message, expendable)
+---@param is_change? boolean it may give way to a newer report
+function Client:_report(trigger, state, message, is_change)
   message.type, message.trigger, message.state = "state_report", trigger, state
-  return self:_send(message, "state_reports", expendable)
+  return self:_send(message, self.client_id .. "/state_reports", is_change and "latest" or "last")
 end
 
 --- Queues a complete snapshot of this runtime's state.
@@ -203,7 +204,8 @@ function Client:flush(timeout)
   return self._delivery:flush(duration.check(timeout or DEFAULT_FLUSH, "client:flush's timeout"))
 end
 
---- Flushes, then ends the thread and gives up on what is left. Safe to repeat.
+--- Flushes, then ends the thread and gives up on what is left. Safe to repeat. Stopping the body
+--- that calls it does not cut it short.
 ---@param timeout? synapsys.Duration default 10 s
 ---@return true? ok
 ---@return string? problem
@@ -211,7 +213,13 @@ function Client:close(timeout)
   if self._delivery.closed then
     return true
   end
-  local flushed, problem = self:flush(timeout)
+  local task = current.find()
+  local flushed, problem
+  if task then
+    flushed, problem = task.run.context:shield(self.flush, self, timeout)
+  else
+    flushed, problem = self:flush(timeout)
+  end
   self._delivery:close()
   return flushed, problem
 end

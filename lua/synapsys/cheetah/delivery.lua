@@ -14,10 +14,16 @@ local wait = require("synapsys.runtime.patience")
 ---@field command_id? string
 ---@field text string the message as it was sent
 
+---@alias synapsys.cheetah.Role
+---| "essential" # is never dropped
+---| "expendable" # gives way in a full queue
+---| "latest" # expendable, and while unsent gives way to its stream's next latest or last message
+---| "last" # essential
+
 ---@class synapsys.cheetah.Counts
 ---@field queued integer
 ---@field delivered integer
----@field dropped integer progress that gave way in a full queue
+---@field dropped integer progress that gave way
 ---@field refused integer
 ---@field last_error? string why the message being retried has not got through
 
@@ -31,11 +37,17 @@ local wait = require("synapsys.runtime.patience")
 ---@field private id_prefix string
 ---@field private last_id integer
 ---@field private refused integer
+---@field private resent_through integer the serial number of the latest outcome that was moved
 ---@field private unreported? { count: integer, first: string } refusals since the last flush
 ---@field private in_outage? boolean
 ---@field private final_counts? synapsys.cheetah.Counts
 local Delivery = {}
 Delivery.__index = Delivery
+
+local TERMINAL = { result = true, error = true }
+
+-- A moved outcome's position is the time in milliseconds, which no count of replies reaches.
+local MOVED_POSITIONS = 1e12
 
 ---@param values table<string, any>
 ---@param log synapsys.Log
@@ -52,6 +64,7 @@ function Delivery.new(values, log)
     id_prefix = native.random_id() .. "-",
     last_id = 0,
     refused = 0,
+    resent_through = 0,
     closed = false,
   }, Delivery)
 end
@@ -73,8 +86,27 @@ function Delivery:open()
   if not outbox then
     outbox, problem = self.open_outbox()
     self.outbox, self.id_prefix = outbox, native.random_id() .. "-"
+    self.resent_through = 0
   end
   return outbox, problem
+end
+
+--- A command that is run again, as after a restart, counts its replies from 1 again, so its
+--- outcome may find its position taken. It is then sent once more, from a free one.
+---@private
+---@param sent table
+---@return boolean moved
+function Delivery:move_outcome(sent)
+  if not TERMINAL[sent.kind] or sent.seq >= MOVED_POSITIONS then
+    return false
+  end
+  local moved = { seq = math.max(native.wall_ms(), MOVED_POSITIONS) }
+  for name, value in pairs(sent) do
+    moved[name] = moved[name] or value
+  end
+  local queued = self:send(moved, sent.stream_key, "essential")
+  self.resent_through = queued and self.outbox:counts() or self.resent_through
+  return queued or false
 end
 
 ---@private
@@ -84,6 +116,9 @@ end
 function Delivery:report_refusal(text, status, reply_text)
   local sent, reply = assert(json.decode(text)), json.decode(reply_text)
   reply = json.type(reply) == "object" and reply or {}
+  if reply.code == "sequence_conflict" and self:move_outcome(sent) then
+    return
+  end
   ---@type synapsys.cheetah.Refusal
   local refusal = {
     status = status,
@@ -146,11 +181,11 @@ end
 --- Gives the message its identity, and queues it.
 ---@param message table
 ---@param stream string
----@param expendable? boolean it may give way to newer messages
+---@param role? synapsys.cheetah.Role
 ---@return true? queued
 ---@return string? problem
 ---@return boolean? unencodable
-function Delivery:send(message, stream, expendable)
+function Delivery:send(message, stream, role)
   local outbox, problem = self:open()
   if not outbox then
     return nil, "[Synapsys] " .. problem
@@ -162,7 +197,7 @@ function Delivery:send(message, stream, expendable)
   if not text then
     return nil, problem, true
   end
-  queued, problem = outbox:push(stream, text, expendable)
+  queued, problem = outbox:push(stream, text, role)
   if not queued then
     return nil, ("[Synapsys] the %s was not sent: %s"):format(message.kind or "report", problem)
   end
@@ -175,8 +210,10 @@ function Delivery:mark()
   local outbox = self:live_outbox()
   local serial = outbox and outbox:counts()
   return function()
+    -- In this order, since a message that has passed may be a refusal that is then moved.
+    local passed = not outbox or not outbox:is_open() or outbox:has_passed(serial)
     self:collect_refusals()
-    return not outbox or not outbox:is_open() or outbox:has_passed(serial)
+    return passed and (not self:live_outbox() or self.outbox:has_passed(self.resent_through))
   end
 end
 

@@ -44,10 +44,11 @@ end
 --- A message that is not queued takes no position, so a terminal one can be tried again.
 ---@param kind "progress"|"result"|"error"
 ---@param payload any
+---@param role? synapsys.cheetah.Role by default it replaces unsent progress
 ---@return true? queued
 ---@return string? problem
 ---@return boolean? unencodable
-function Reply:_send(kind, payload)
+function Reply:_send(kind, payload, role)
   if self._ended then
     errors.misuse("command %s already has its result or error", self._refers_to.command_id)
   end
@@ -62,7 +63,7 @@ function Reply:_send(kind, payload)
     refers_to = self._refers_to,
     seq = self._seq + 1,
     payload = payload,
-  }, self._stream, kind == "progress")
+  }, self._stream, role or kind == "progress" and "latest" or "last")
   if queued then
     self._seq, self._ended = self._seq + 1, kind ~= "progress"
   end
@@ -124,7 +125,7 @@ end
 ---@return true? queued
 ---@return string? problem
 function Reply:progress(payload)
-  return self._client:_conclude("reply:progress", self:_send("progress", payload))
+  return self._client:_conclude("reply:progress", self:_send("progress", payload, "expendable"))
 end
 
 --- Queues the result, which ends the command.
