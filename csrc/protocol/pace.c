@@ -73,12 +73,28 @@ Load pace_final(const Pace *pace, size_t other_bytes, double seconds_left) {
                          other_bytes);
 }
 
+// If beats stay slow while their lines fall to a quarter, the time is not spent on lines.
+static void learn_from_slow_beats(Pace *pace, Timing now) {
+  Timing *first = &pace->first_slow_beat;
+  if (now.seconds - pace->round_trip < 1.1 * aim(pace, pace->timeout)) {
+    *first = (Timing){0};
+  } else if (first->lines == 0) {
+    *first = now;
+  } else if (4 * now.lines <= first->lines) {
+    double slope = fmax(first->seconds - now.seconds, 0) / (double)(first->lines - now.lines);
+    pace->round_trip = fmax(pace->round_trip, now.seconds - slope * (double)now.lines);
+    *first = now;
+  }
+}
+
 static void learn_time(Pace *pace, size_t lines, double seconds) {
   bool few = lines <= FEW_LINES;
   if (pace->round_trip == 0 || seconds < pace->round_trip)
     pace->round_trip = seconds;
   else if (few)
     pace->round_trip += (seconds - pace->round_trip) / 4;
+  else
+    learn_from_slow_beats(pace, (Timing){lines, seconds});
 
   // The round trip is only an estimate, so the next beat must fit even if lines took all the time.
   double wanted = aim(pace, pace->timeout), excess = seconds - pace->round_trip;

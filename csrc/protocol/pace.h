@@ -20,11 +20,17 @@ typedef struct {
 } Load;
 
 typedef struct {
+  size_t lines;
+  double seconds;
+} Timing;
+
+typedef struct {
   size_t max_lines, max_request_bytes;
   double timeout;
 
   double round_trip; // the seconds of a beat without lines; 0 until one is seen
   double line_seconds;
+  Timing first_slow_beat; // of those in a row; no lines if the last was not slow
   size_t proven_bytes;
   bool failing;
 

@@ -79,7 +79,7 @@ static void backs_off_in_time(void) {
 static void tells_the_round_trip_from_the_lines(void) {
   begin();
   beat(fast, 5);
-  CHECK(beat((Server){.round_trip = 3, .line_seconds = 35e-6}, 60) > 5000 && failures == 0,
+  CHECK(beat((Server){.round_trip = 3, .line_seconds = 35e-6}, 10) > 5000 && failures == 0,
         "a slow round trip is not blamed on the lines for long");
 }
 
