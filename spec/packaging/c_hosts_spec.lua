@@ -33,7 +33,7 @@ describe("the C example builds and runs", function()
   end
 
   local function keeps_its_names_to_itself(library)
-    local names = machine:run("nm -g --defined-only -j " .. library .. " | grep -v '^DW.ref'")
+    local names = machine:run("nm -g --defined-only -j " .. library)
     for name in names:gmatch("[%w_.]+%f[\n]") do
       assert(name:find("^synapsys_") or name == "luaopen_synapsys_native", name)
     end
