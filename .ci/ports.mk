@@ -1,4 +1,8 @@
-.PHONY: test-lua5.5 test-portable test-newest-curl cross cross-compile
+.PHONY: test-lua5.3 test-luajit test-lua5.5 test-portable test-newest-curl cross cross-compile
+
+test-lua5.3 test-luajit:
+	@.ci/need vms
+	@$(MAKE) -s test LUA=$(@:test-%=%)
 
 # Puts the Lua 5.5 of `.ci/need lua5.5` within reach, behind the system's own programs.
 WITH_LUA_55 = PATH="$$PATH:$(CURDIR)/build/tools/lua5.5/bin" \
@@ -18,6 +22,7 @@ WITH_NEWEST_CURL = BUILD=build/$(LUA)-newest-curl CURL_CFLAGS=-I$(NEWEST_CURL)/i
 
 test-newest-curl:
 	@.ci/need build server test newest-curl
+	@$(MAKE) -s -j$(CORES) sdk server $(WITH_NEWEST_CURL)
 	@$(MAKE) -s specs SPECS=spec/sdk $(WITH_NEWEST_CURL)
 	@$(MAKE) -s test-faults $(WITH_NEWEST_CURL)
 

@@ -9,6 +9,7 @@ BUSTED = $(IN_TREE) $(SANITIZER_ENV) SPEC_LUA=$(LUA) SPEC_BUILD=$(BUILD) \
 
 test:
 	@.ci/need build server test
+	@$(MAKE) -s -j$(CORES) sdk server
 	@$(MAKE) -s specs
 
 specs: sdk server
