@@ -53,7 +53,7 @@ describe("a worker", function()
     assert.same({ true, false }, { rig.worker:shutdown(), rig.worker:step() })
     assert.is_true(synapsys.new({ enabled = false, log_level = "silent" }):run())
     rig.peer:serve()
-    assert.same({}, rig.peer.unread)
+    assert.equal(0, rig.peer.accepted)
   end)
 
   it("shares each step between busy bodies, in turn", function()

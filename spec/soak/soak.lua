@@ -2,8 +2,8 @@
 -- Arguments: the seconds to run for, and the seed.
 local Audit = require("spec.soak.audit")
 local Child = require("spec.support.child")
-local FaultyServer = require("spec.support.faulty_server")
 local Ledger = require("synapsys.server.ledger")
+local Peer = require("spec.support.peer")
 local api = require("synapsys.server.core.api")
 local json = require("synapsys.json")
 local native = require("synapsys.native")
@@ -40,30 +40,29 @@ local beats, failed, commands, samples, faulty = 0, 0, 0, {}, true
 
 local confirmations = {} -- by connection
 
-local server = FaultyServer.new({
-  fault = function(request)
-    -- A good reply can come too late. The worker keeps the connection only if it did not.
-    if confirmations[request.connection] then
-      confirmations[request.connection]()
+local server = Peer.new(function(request)
+  local status, body = core(request)
+  audit:require(status == 200 or request.fault == "revoked", "Core said %d: %s", status, body)
+  if status == 200 and request.path == api.HEARTBEAT_PATH then
+    confirmations = { [request.connection] = audit:on_beat(json.decode(request.body)) }
+  end
+  request:respond(status, body)
+end)
+
+function server.fault(request)
+  -- A good reply can come too late. The worker keeps the connection only if it did not.
+  if confirmations[request.connection] then
+    confirmations[request.connection]()
+  end
+  request.fault = "none"
+  if faulty and request.path == api.HEARTBEAT_PATH then
+    beats = beats + 1
+    if math.random() < 0.2 then
+      request.fault, failed = FAULTS[math.random(#FAULTS)], failed + 1
     end
-    request.fault = "none"
-    if faulty and request.path == api.HEARTBEAT_PATH then
-      beats = beats + 1
-      if math.random() < 0.2 then
-        request.fault, failed = FAULTS[math.random(#FAULTS)], failed + 1
-      end
-    end
-    return request.fault
-  end,
-  respond = function(request)
-    local status, body = core(request)
-    audit:require(status == 200 or request.fault == "revoked", "Core said %d: %s", status, body)
-    if status == 200 and request.path == api.HEARTBEAT_PATH then
-      confirmations = { [request.connection] = audit:on_beat(json.decode(request.body)) }
-    end
-    return status, body
-  end,
-})
+  end
+  return request.fault
+end
 
 local folder = system.temp_folder()
 local worker = Child.start(
@@ -82,14 +81,14 @@ end
 
 local function serve_till(what, condition)
   wait.till(what, condition, 120, function()
-    server:step(0.05)
+    server:serve(0.05)
   end)
 end
 
 local function churn()
   local began = native.now()
   while #samples < seconds do
-    server:step(0.02)
+    server:serve(0.02)
     local elapsed = native.now() - began
     while commands < elapsed * COMMANDS_A_SECOND do
       local process = ledger.processes[math.random(PROCESSES)]

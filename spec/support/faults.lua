@@ -1,4 +1,4 @@
--- The ways in which a faulty server can treat a request whose head it has read. `answer()` reads
+-- The ways in which a peer can treat a request whose head it has read. `answer()` reads
 -- the body, lets the application act on it, and returns the status and the reply. The connection
 -- is kept only if the function returns true.
 local faults = {}

@@ -1,7 +1,6 @@
 -- One accepted connection, used from a coroutine. A wait yields the socket, "r" or "w", and a
 -- deadline. A broken connection raises Link.BROKEN.
 local native = require("synapsys.native")
-local ssl = require("ssl")
 
 local Link = {}
 Link.__index = Link
@@ -28,7 +27,7 @@ end
 
 -- `tls` has `certificate` and `key`, and `client_ca` if clients must present one of their own.
 function Link:handshake(tls)
-  self.socket = assert(ssl.wrap(self.tcp, {
+  self.socket = assert(require("ssl").wrap(self.tcp, {
     mode = "server",
     protocol = tls.protocol or "any",
     certificate = tls.certificate,
@@ -73,6 +72,12 @@ function Link:write(text)
       await(self, problem, "w")
     end
   end
+end
+
+-- Gives way until it is resumed, or the client hangs up.
+function Link:idle()
+  local _, problem = self.socket:receive(1)
+  await(self, problem, "r")
 end
 
 -- Takes whatever comes, and says nothing, until the peer gives up.

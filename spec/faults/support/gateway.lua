@@ -1,4 +1,4 @@
--- A faulty server in a process of its own, which passes requests on to `upstream` or answers 200.
+-- A peer in a process of its own, which passes requests on to `upstream` or answers 200.
 local Child = require("spec.support.child")
 local json = require("synapsys.json")
 local native = require("synapsys.native")
