@@ -146,9 +146,13 @@ static enum MHD_Result answer_or_suspend(Listener *listener, Exchange *exchange)
   return MHD_YES;
 }
 
-// False if there were none.
+// Reads on for as long as that brings more such requests. False if there were none.
 static bool answer_suspended(Listener *listener) {
-  bool any = !list_is_empty(&listener->suspended);
+  if (list_is_empty(&listener->suspended)) return false;
+  for (const Link *last = NULL; last != listener->suspended.previous;) {
+    last = listener->suspended.previous;
+    MHD_run_wait(listener->daemon, 0);
+  }
   for (Link *link; (link = list_shift(&listener->suspended));) {
     Exchange *exchange = LIST_ITEM(link, Exchange, link);
     if (call_lua(listener->caller, ask_response, RESPOND, exchange) && exchange->postponed)
@@ -156,7 +160,7 @@ static bool answer_suspended(Listener *listener) {
     else
       MHD_resume_connection(exchange->connection);
   }
-  return any;
+  return true;
 }
 
 static enum MHD_Result on_headers(lua_State *L, Exchange *exchange) {

@@ -53,12 +53,12 @@ end
 local function expire(file, name, before_ms)
   local sql = [[DELETE FROM %s WHERE rowid IN (SELECT oldest FROM
     (SELECT rowid AS oldest, stored_ms FROM %s ORDER BY rowid LIMIT 16) WHERE stored_ms < ?)]]
-  file:rows(sql:format(name, name), before_ms)
+  file:run(sql:format(name, name), before_ms)
 end
 
 local function apply_retention(file, entry, retention, now)
   if retention.max_messages then
-    file:rows(
+    file:run(
       [[DELETE FROM messages WHERE principal = ?1 AND stream = ?2 AND position <=
         (SELECT max(position) FROM messages WHERE principal = ?1 AND stream = ?2) - ?3]],
       entry.principal,
@@ -83,26 +83,26 @@ local function append(file, entry, retention)
   end
   local principal, command_id, now = entry.principal, entry.command_id, native.wall_ms()
   -- An empty stream counts on from the clock, so old cursors still hold once all of it expired.
-  file:rows(
-    [[INSERT INTO messages SELECT ?1, ?2, coalesce(max(position) + 1, ?3 * 1000), ?3, ?4
-      FROM messages WHERE principal = ?1 AND stream = ?2]],
+  file:run(
+    [[INSERT INTO messages VALUES (?1, ?2, coalesce((SELECT max(position) + 1 FROM messages
+      WHERE principal = ?1 AND stream = ?2), ?3 * 1000), ?3, ?4)]],
     principal,
     entry.stream,
     now,
     entry.text
   )
-  file:rows("INSERT INTO deliveries VALUES (?, ?, ?)", principal, entry.message_id, now)
+  file:run("INSERT INTO deliveries VALUES (?, ?, ?)", principal, entry.message_id, now)
   if command_id then
     local sql = "INSERT INTO claims VALUES (?, ?, ?, ?, ?)"
-    file:rows(sql, principal, command_id, entry.seq, now, entry.kind)
+    file:run(sql, principal, command_id, entry.seq, now, entry.kind)
   elseif entry.topology then
     local sql = "REPLACE INTO snapshots VALUES (?, ?, ?, ?)"
-    file:rows(sql, principal, entry.client_id, entry.topology, entry.text)
+    file:run(sql, principal, entry.client_id, entry.topology, entry.text)
   end
   local verdict = "appended"
   if entry.terminal then
     local sql = "INSERT OR IGNORE INTO outcomes VALUES (?, ?, ?, ?)"
-    file:rows(sql, principal, command_id, now, entry.text)
+    file:run(sql, principal, command_id, now, entry.text)
     verdict = file:value("SELECT changes()") == 1 and "completed" or verdict
   end
   apply_retention(file, entry, retention, now)
@@ -148,17 +148,17 @@ end
 
 function Sqlite:register(principal, client_id, instance_id)
   local sql = "REPLACE INTO runtimes VALUES (?, ?, ?)"
-  return self.file:change(File.rows, sql, principal, client_id, instance_id)
+  return self.file:change(File.run, sql, principal, client_id, instance_id)
 end
 
 function Sqlite:unregister(principal, client_id, instance_id)
   local sql = "DELETE FROM runtimes WHERE principal = ? AND client_id = ? AND instance_id = ?"
-  return self.file:change(File.rows, sql, principal, client_id, instance_id)
+  return self.file:change(File.run, sql, principal, client_id, instance_id)
 end
 
 function Sqlite:expect(principal, command_id, client_id, instance_id)
   local sql, now = "REPLACE INTO attempts VALUES (?, ?, ?, ?, ?)", native.wall_ms()
-  return self.file:change(File.rows, sql, principal, command_id, now, client_id, instance_id)
+  return self.file:change(File.run, sql, principal, command_id, now, client_id, instance_id)
 end
 
 local PAGE = [[SELECT CAST(position AS TEXT), body FROM messages

@@ -54,26 +54,33 @@ local function succeed(result, problem)
   return result or error(problem, 0)
 end
 
+--- Runs a statement that selects nothing, or begins one that does.
+---@param sql string
+---@return any statement
+function File:run(sql, ...)
+  local statement = self.statements[sql] or succeed(self.connection:prepare(sql))
+  self.statements[sql] = statement
+  succeed(statement:execute(...))
+  return statement
+end
+
 --- Runs a statement to its end, and returns the rows.
 --- LuaDBI cuts integers to 32 bits as it reads them, so select wide ones as text.
 ---@param sql string
 ---@return any[][]
 function File:rows(sql, ...)
-  local statement = self.statements[sql] or succeed(self.connection:prepare(sql))
-  self.statements[sql] = statement
-  succeed(statement:execute(...))
   local rows = {}
-  for row in statement:rows(false) do
+  for row in self:run(sql, ...):rows(false) do
     rows[#rows + 1] = row
   end
   return rows
 end
 
---- The first column of the first row.
+--- The first column of a statement's only row, if it has one.
 ---@param sql string
 ---@return any
 function File:value(sql, ...)
-  local row = self:rows(sql, ...)[1]
+  local row = self:run(sql, ...):fetch(false)
   return row and row[1]
 end
 
