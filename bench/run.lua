@@ -7,6 +7,7 @@ local system = require("spec.support.system")
 local BOTH = { "lua5.4", "luajit" }
 local BENCHMARKS = {
   { "capture", BOTH },
+  { "logs", BOTH },
   { "calls", BOTH },
   { "latency", BOTH },
   { "beats", { "lua5.4" } },
