@@ -26,7 +26,6 @@ HttpOptions check_http_options(lua_State *L, int index) {
       .proxy = string_field(L, index, "proxy"),
       .connect_timeout = number_field(L, index, "connect_timeout"),
       .request_timeout = number_field(L, index, "request_timeout"),
-      .to_loopback = boolean_field(L, index, "to_loopback"),
   };
 }
 

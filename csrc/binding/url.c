@@ -1,11 +1,10 @@
-// URLs are taken apart by libcurl, so that what is checked is what it will connect to.
-#include <arpa/inet.h>
-#include <curl/curl.h>
+// URLs for Lua, read by libcurl.
 #include <stdio.h>
 #include <strings.h>
 
 #include "binding/binding.h"
 #include "http/proxy.h"
+#include "http/url.h"
 
 enum { SCHEME_BYTES = 48, HOST_BYTES = 256, ORIGIN_BYTES = SCHEME_BYTES + HOST_BYTES + 16 };
 
@@ -18,13 +17,6 @@ static bool read_part(CURLU *url, CURLUPart part, char *out, size_t size) {
   snprintf(out, size, "%s", present ? value : "");
   curl_free(value);
   return present;
-}
-
-static bool is_loopback(const char *host) {
-  struct in_addr address;
-  if (inet_pton(AF_INET, host, &address) == 1) return ntohl(address.s_addr) >> 24 == 127;
-  const char *last_dot = strrchr(host, '.');
-  return strcasecmp(last_dot ? last_dot + 1 : host, "localhost") == 0 || strcmp(host, "[::1]") == 0;
 }
 
 // Returns the scheme, the host, whether that is loopback and whether there is userinfo; or nil and
@@ -44,7 +36,7 @@ static int url_parse(lua_State *L) {
     return push_failure(L, curl_url_strerror(code != CURLUE_OK ? code : CURLUE_NO_HOST));
   lua_pushstring(L, scheme);
   lua_pushstring(L, host);
-  lua_pushboolean(L, is_loopback(host));
+  lua_pushboolean(L, url_host_is_loopback(host));
   lua_pushboolean(L, has_user);
   return 4;
 }
@@ -88,13 +80,7 @@ static int url_join(lua_State *L) {
 
 // The name of the variable that gives this URL's proxy, or nil. no_proxy may still spare the host.
 static int url_proxy_variable(lua_State *L) {
-  const char *text = luaL_checkstring(L, 1);
-  char host[HOST_BYTES];
-  CURLU *url = curl_url();
-  curl_url_set(url, CURLUPART_URL, text, 0);
-  read_part(url, CURLUPART_HOST, host, sizeof host);
-  curl_url_cleanup(url);
-  lua_pushstring(L, is_loopback(host) ? NULL : proxy_variable(text));
+  lua_pushstring(L, proxy_variable(luaL_checkstring(L, 1)));
   return 1;
 }
 

@@ -3,6 +3,8 @@
 #include <limits.h>
 #include <stdlib.h>
 
+#include "http/url.h"
+
 enum { MAX_ABANDONED_PER_HOST = 3, MAX_HOSTS = 32 };
 
 typedef struct {
@@ -25,8 +27,8 @@ static Scout *find_scout(const Lookups *lookups, const char *host) {
   return NULL;
 }
 
-static bool is_address(const char *host) {
-  return host[0] == '[' || host[strspn(host, "0123456789.")] == '\0';
+static bool needs_no_resolver(const char *host) {
+  return host[0] == '[' || host[strspn(host, "0123456789.")] == '\0' || url_host_is_loopback(host);
 }
 
 static bool allow(void *context, const Transfer *transfer) {
@@ -34,8 +36,9 @@ static bool allow(void *context, const Transfer *transfer) {
   char *host = lookups->count > 0 ? transfer_url_part(transfer, CURLUPART_HOST) : NULL;
   if (!host) return true;
   const Scout *scout = find_scout(lookups, host);
-  bool allowed = scout ? scout->abandoned < MAX_ABANDONED_PER_HOST
-                       : lookups->count < MAX_HOSTS || transfer->essential || is_address(host);
+  bool allowed = scout
+                     ? scout->abandoned < MAX_ABANDONED_PER_HOST
+                     : lookups->count < MAX_HOSTS || transfer->essential || needs_no_resolver(host);
   curl_free(host);
   return allowed;
 }

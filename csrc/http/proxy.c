@@ -1,8 +1,8 @@
 #include "http/proxy.h"
 
 #include <stdlib.h>
-#include <string.h>
-#include <strings.h>
+
+#include "http/url.h"
 
 static const char *first_set(const char *const *names) {
   for (; *names; names++) {
@@ -17,7 +17,11 @@ const char *proxy_variable(const char *url) {
   static const char *const plain[] = {"http_proxy", "all_proxy", "ALL_PROXY", NULL};
   static const char *const secure[] = {"https_proxy", "HTTPS_PROXY", "all_proxy", "ALL_PROXY",
                                        NULL};
-  return first_set(strncasecmp(url, "https:", strlen("https:")) == 0 ? secure : plain);
+  const char *name = first_set(url_is_https(url) ? secure : plain);
+  char *host = name ? url_part(url, CURLUPART_HOST) : NULL;
+  if (host && url_host_is_loopback(host)) name = NULL;
+  curl_free(host);
+  return name;
 }
 
 const char *proxy_exceptions(void) {

@@ -3,11 +3,11 @@
 #include <errno.h>
 #include <netinet/in.h>
 #include <stdlib.h>
-#include <strings.h>
 #include <sys/socket.h>
 
 #include "http/proxy.h"
 #include "http/trust.h"
+#include "http/url.h"
 #include "os/clock.h"
 #include "os/descriptor.h"
 
@@ -74,15 +74,11 @@ static curl_socket_t open_socket(void *context, curlsocktype purpose,
   return socket;
 }
 
-static bool is_https(const char *url) {
-  return strncasecmp(url, "https:", strlen("https:")) == 0;
-}
-
 static void set_proxy(Transfer *transfer, const char *url, const HttpOptions *options) {
-  const char *variable = options->proxy || options->to_loopback ? NULL : proxy_variable(url);
+  const char *variable = options->proxy ? NULL : proxy_variable(url);
   const char *proxy = variable ? getenv(variable) : options->proxy;
   transfer->proxied = options->proxy != NULL;
-  transfer->secure = is_https(url) || (proxy && is_https(proxy));
+  transfer->secure = url_is_https(url) || (proxy && url_is_https(proxy));
   TRANSFER_SET(transfer, CURLOPT_PROXY, proxy ? proxy : "");
   TRANSFER_SET(transfer, CURLOPT_NOPROXY, variable ? proxy_exceptions() : "");
 }
@@ -102,7 +98,6 @@ void transfer_open(Transfer *transfer, const char *url, const HttpOptions *optio
   transfer->easy = curl_easy_init();
   transfer->reply_limit = reply_limit;
   transfer->timeout = options->request_timeout;
-  transfer->essential = options->to_loopback;
   TRANSFER_SET(transfer, CURLOPT_URL, url);
   TRANSFER_SET(transfer, CURLOPT_PRIVATE, transfer);
   TRANSFER_SET(transfer, CURLOPT_ERRORBUFFER, transfer->error);
@@ -117,8 +112,10 @@ void transfer_open(Transfer *transfer, const char *url, const HttpOptions *optio
   // A timeout closes an HTTP/1.1 connection, whereas a dead HTTP/2 one would be used again.
   TRANSFER_SET(transfer, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
   TRANSFER_SET(transfer, CURLOPT_CONNECTTIMEOUT_MS, (long)clock_span_ms(options->connect_timeout));
+#if CURL_AT_LEAST_VERSION(7, 87, 0)
   // Without this, a timeout waits for a hung DNS lookup.
   TRANSFER_SET(transfer, CURLOPT_QUICK_EXIT, 1L);
+#endif
   set_proxy(transfer, url ? url : "", options);
   if (transfer->secure) set_tls(transfer, options);
   transfer_add_header(transfer, "Expect:");
@@ -175,13 +172,9 @@ void transfer_begin(Transfer *transfer, bool is_second) {
 }
 
 char *transfer_url_part(const Transfer *transfer, CURLUPart part) {
-  char *text = NULL, *value = NULL;
-  CURLU *url = curl_url();
-  curl_easy_getinfo(transfer->easy, CURLINFO_EFFECTIVE_URL, &text);
-  if (url && text && curl_url_set(url, CURLUPART_URL, text, 0) == CURLUE_OK)
-    curl_url_get(url, part, &value, CURLU_DEFAULT_PORT);
-  curl_url_cleanup(url);
-  return value;
+  const char *url = NULL;
+  curl_easy_getinfo(transfer->easy, CURLINFO_EFFECTIVE_URL, &url);
+  return url_part(url, part);
 }
 
 void transfer_close(Transfer *transfer) {

@@ -6,14 +6,13 @@
 #include "base/buffer.h"
 #include "base/list.h"
 
-#if LIBCURL_VERSION_NUM < 0x075700
-#error "synapsys needs libcurl 7.87.0 or later: older ones cannot leave a hung DNS lookup behind."
+#if LIBCURL_VERSION_NUM < 0x075000
+#error "synapsys needs libcurl 7.80.0 or later, which can be kept from sending a request twice."
 #endif
 
 typedef struct {
   const char *token, *ca_file, *client_cert, *client_key, *proxy; // each may be NULL
   double connect_timeout, request_timeout;
-  bool to_loopback;
 } HttpOptions;
 
 // How far one sending of a transfer has come.

@@ -4,8 +4,9 @@
 #include <sys/resource.h>
 
 #include "os/clock.h"
+#include "os/pages.h"
 
-enum { MAX_HEADER_BYTES = 256 << 10, STARTS_PER_TURN = 16 };
+enum { MAX_HEADER_BYTES = 256 << 10, LARGE_REPLY = 256 << 10, STARTS_PER_TURN = 16 };
 
 // A request holds one descriptor or two, and at worst four: two files, and a pair while it looks a
 // name up or tries two addresses.
@@ -143,7 +144,8 @@ static void stop(Wait *wait) {
 static void destroy(Wait *wait) {
   Request *request = (Request *)wait;
   let_go(request);
-  buffer_free(&request->transfer.reply);
+  size_t reply_size = request->transfer.reply.size;
+  pages_free(request->transfer.reply.data, reply_size > LARGE_REPLY ? reply_size : 0);
   buffer_free(&request->headers);
 }
 

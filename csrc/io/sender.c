@@ -55,6 +55,8 @@ static void conclude(Sender *sender, CURL *easy, CURLcode code) {
   curl_easy_getinfo(easy, CURLINFO_RESPONSE_CODE, &transfer->status);
   transfer->attempt.looking_up &= code == CURLE_OPERATION_TIMEDOUT;
   sender_abort(sender, transfer);
+  bool unresolved = code == CURLE_COULDNT_RESOLVE_HOST || code == CURLE_COULDNT_RESOLVE_PROXY;
+  if (unresolved && !transfer->attempt.lookup_denied) multi_forget_lookups(sender->multi);
   if (transfer->attempt.starts_over)
     enqueue(sender, transfer, true);
   else

@@ -1,5 +1,4 @@
 --- A body's HTTP request and its response, to and from what the native transport handles.
-local connection = require("synapsys.options.connection")
 local errors = require("synapsys.base.errors")
 local native = require("synapsys.native")
 local schema = require("synapsys.options.schema")
@@ -107,7 +106,6 @@ end
 local function aim(spec)
   set_headers(spec)
   spec.replayable = SAFE_METHODS[spec.method]
-  spec.to_loopback = connection.is_loopback(spec.url)
 end
 
 ---@param spec table

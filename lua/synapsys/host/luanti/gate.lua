@@ -24,7 +24,6 @@ local REQUEST_FIELDS = {
   connect_timeout = "number",
   request_timeout = "number",
   replayable = "boolean",
-  to_loopback = "boolean",
   unpacks = "boolean",
 }
 
