@@ -80,6 +80,7 @@ void open_json_decode(lua_State *L);
 void open_system(lua_State *L);
 void open_stdio(lua_State *L);
 void open_secrets(lua_State *L);
+void open_stack(lua_State *L);
 void open_url(lua_State *L);
 void open_engine(lua_State *L);
 void open_run(lua_State *L);

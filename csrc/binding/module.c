@@ -8,6 +8,7 @@ __attribute__((visibility("default"))) int luaopen_synapsys_native(lua_State *L)
   open_system(L);
   open_stdio(L);
   open_secrets(L);
+  open_stack(L);
   open_json_encode(L);
   open_json_decode(L);
   open_url(L);

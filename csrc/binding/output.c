@@ -67,9 +67,8 @@ int run_log(lua_State *L) {
   return 0;
 }
 
-// The upvalues of teed_print: tee_print's arguments, then two keys that lua_getfield would have to
-// look up at each call.
-enum { ORIGINAL = 1, CURRENT, TOSTRING, TASK_KEY, OUTPUT_KEY };
+// The arguments of tee_print, which become the replacement's upvalues.
+enum { ORIGINAL = 1, OUTPUTS, FIND_OUTPUT, TOSTRING };
 
 // Stands for both the original and whether to copy, so that one call into Lua fetches the two.
 typedef struct {
@@ -81,34 +80,31 @@ static int teed_print(lua_State *L) {
   const Tee *tee = lua_touserdata(L, lua_upvalueindex(ORIGINAL));
 #if LUA_VERSION_NUM > 501
   int arguments = lua_gettop(L);
-  Run *run = NULL;
-  lua_pushvalue(L, lua_upvalueindex(TASK_KEY));
-  if (lua_rawget(L, lua_upvalueindex(CURRENT)) == LUA_TTABLE && tee->active) {
-    lua_pushvalue(L, lua_upvalueindex(OUTPUT_KEY));
-    lua_rawget(L, -2);
-    run = lua_touserdata(L, -1);
+  lua_pushthread(L);
+  if (lua_rawget(L, lua_upvalueindex(OUTPUTS)) == LUA_TNIL) {
+    lua_pushvalue(L, lua_upvalueindex(FIND_OUTPUT));
+    lua_call(L, 0, 1);
   }
+  Run *run = tee->active ? lua_touserdata(L, -1) : NULL;
   lua_settop(L, arguments);
   if (run) copy_print(L, run, lua_upvalueindex(TOSTRING), 1, arguments);
 #endif
   return tee->original(L);
 }
 
-// Arguments: print, the module `current` and `tostring`. Returns the replacement, and a tee to
+// Arguments: print; a table from coroutines to their runs; a function that gives the run in any
+// other coroutine; and `tostring`. Returns the replacement, and a tee to
 // close; but nothing unless print is a plain C function, which can run in the replacement's
 // own frame. Nothing on LuaJIT either, whose compiled Lua beats any call into C.
 static int tee_print(lua_State *L) {
   lua_CFunction original = lua_tocfunction(L, ORIGINAL);
   if (!original || LUA_VERSION_NUM == 501 || lua_getupvalue(L, ORIGINAL, 1)) return 0;
-  luaL_checktype(L, CURRENT, LUA_TTABLE);
+  luaL_checktype(L, OUTPUTS, LUA_TTABLE);
   lua_settop(L, TOSTRING);
   *(Tee *)new_object(L, TEE_CLASS, sizeof(Tee)) = (Tee){original, true};
   lua_pushvalue(L, -1);
-  lua_pushvalue(L, CURRENT);
-  lua_pushvalue(L, TOSTRING);
-  lua_pushliteral(L, "task");
-  lua_pushliteral(L, "output");
-  lua_pushcclosure(L, teed_print, OUTPUT_KEY);
+  for (int i = OUTPUTS; i <= TOSTRING; i++) lua_pushvalue(L, i);
+  lua_pushcclosure(L, teed_print, TOSTRING);
   lua_insert(L, -2);
   return 2;
 }

@@ -61,8 +61,7 @@ static int run_finish(lua_State *L) {
   return 0;
 }
 
-static int run_stop_reason(lua_State *L) {
-  StopReason reason = stop_reason(check_tagged(L, RUN_TAG));
+static int push_stop_reason(lua_State *L, StopReason reason) {
   if (reason == STOP_NONE)
     lua_pushboolean(L, false);
   else
@@ -70,8 +69,12 @@ static int run_stop_reason(lua_State *L) {
   return 1;
 }
 
+static int run_stop_reason(lua_State *L) {
+  return push_stop_reason(L, stop_reason(check_tagged(L, RUN_TAG)));
+}
+
 // Begins a time slice of the given length that ends by the given moment, and marks the run as the
-// VM's holder. Returns whether the scheduler is needed elsewhere, and whether a stop has come.
+// VM's holder. Returns whether the scheduler is needed elsewhere, and why a stop has come.
 static int run_enter(lua_State *L) {
   Run *run = check_tagged(L, RUN_TAG);
   if (!run->slot) return 0;
@@ -81,11 +84,10 @@ static int run_enter(lua_State *L) {
   run->skips_clock = false;
   atomic_store_explicit(&roster->holder, (int)(run->slot - roster->slots), memory_order_relaxed);
   bool interrupted = run->slice_end <= now || atomic_load(&roster->has_events);
-  bool stopping = stop_reason(run) != STOP_NONE;
-  if (!interrupted && !stopping) return 0;
+  StopReason reason = stop_reason(run);
+  if (!interrupted && reason == STOP_NONE) return 0;
   lua_pushboolean(L, interrupted);
-  lua_pushboolean(L, stopping);
-  return 2;
+  return 1 + push_stop_reason(L, reason);
 }
 
 static int run_slice_is_spent(lua_State *L) {
@@ -106,6 +108,21 @@ static bool has_time_left(Run *run) {
   return time_left;
 }
 
+static bool needs_attention(Run *run) {
+  return stop_reason(run) != STOP_NONE || run->cancelled_scopes > 0 || !has_time_left(run);
+}
+
+static int run_needs_attention(lua_State *L) {
+  lua_pushboolean(L, needs_attention(check_tagged(L, RUN_TAG)));
+  return 1;
+}
+
+// Takes how many more of the run's open scopes are cancelled.
+static int run_count_cancelled(lua_State *L) {
+  ((Run *)check_tagged(L, RUN_TAG))->cancelled_scopes += (int)luaL_checkinteger(L, 2);
+  return 0;
+}
+
 #if LUA_VERSION_NUM > 501
 static int nothing_more(lua_State *L, int status, lua_KContext context) {
   (void)L;
@@ -119,7 +136,7 @@ static int nothing_more(lua_State *L, int status, lua_KContext context) {
 // a C function, so there that is returned for the caller to call.
 static int checkpoint(lua_State *L) {
   Run *run = lua_touserdata(L, lua_upvalueindex(1));
-  if (stop_reason(run) == STOP_NONE && has_time_left(run)) return 0;
+  if (!needs_attention(run)) return 0;
   lua_pushvalue(L, lua_upvalueindex(2));
 #if LUA_VERSION_NUM > 501
   lua_callk(L, 0, 0, 0, nothing_more);
@@ -157,6 +174,8 @@ void open_run(lua_State *L) {
       {"stop_reason", run_stop_reason},
       {"enter", run_enter},
       {"slice_is_spent", run_slice_is_spent},
+      {"needs_attention", run_needs_attention},
+      {"count_cancelled", run_count_cancelled},
       {"make_checkpoint", run_make_checkpoint},
       {"print", run_print},
       {"write", run_write},

@@ -12,6 +12,7 @@ typedef struct {
   Engine *engine;
   Slot *slot; // NULL once the run is over, when the slot may serve another
   bool captured;
+  int cancelled_scopes; // while there are any, checkpoints ask Lua
   double slice_end, clock_read_at;
   bool skips_clock; // at the next checkpoint
   Lines streams[2];

@@ -1,27 +1,30 @@
---- A body's one argument: its waits, its cancellation and its cleanup.
+--- A body's one argument: its waits, its scopes, its cancellation and its cleanup.
+local Socket = require("synapsys.runtime.socket")
+local Spawned = require("synapsys.runtime.spawned")
 local current = require("synapsys.runtime.current")
 local duration = require("synapsys.options.duration")
 local errors = require("synapsys.base.errors")
 local native = require("synapsys.native")
+local nesting = require("synapsys.runtime.nesting")
+local patterns = require("synapsys.runtime.patterns")
+local poll = require("synapsys.runtime.poll")
 local request = require("synapsys.runtime.request")
 local schema = require("synapsys.options.schema")
+local stdlib = require("synapsys.base.stdlib")
 local types = require("synapsys.options.types")
 
-local getmetatable = getmetatable
-
----@alias synapsys.StopReason "stop"|"shutdown"
+local getmetatable, type = getmetatable, type
+local can_yield, running, tasks = native.can_yield, coroutine.running, current.tasks
 
 ---@class synapsys.Context
 ---@field name string the process's name
 ---@field run_id? string the run's id, as digits; nil if Core sent none
----@field checkpoint fun(self: synapsys.Context) raises after a stop, and gives way when due
+---@field checkpoint fun(self: synapsys.Context) raises any cancellation, and gives way when due
 ---@field _run synapsys.Run
 local Context = {}
 Context.__index = Context
 
 local LEVEL = types.one_of("debug", "info", "warn", "error")
-local MODE = types.one_of("r", "w")
-local DESCRIPTOR = types.integer(0, 2147483647)
 
 ---@param context any
 ---@param method string
@@ -43,63 +46,52 @@ end
 ---@param context synapsys.Context
 ---@param method string
 ---@return synapsys.Task
-local function waiting_task(context, method)
-  local task = task_in(run_of(context, method))
-  if not task then
-    errors.misuse("ctx:%s was called outside the run of '%s'", method, context.name)
-  elseif not task:can_wait() then
-    errors.misuse(
-      "ctx:%s cannot wait here: it is inside a nested coroutine, or a callback from C such as "
-        .. "table.sort's or require's; call it from the body itself",
-      method
+local function calling_task(context, method)
+  local run = run_of(context, method)
+  return task_in(run)
+    or errors.misuse(
+      "ctx:%s was called outside the run of '%s'%s",
+      method,
+      context.name,
+      run.finished and ", which has ended" or ""
     )
-  end
-  return task --[[@as synapsys.Task]]
 end
 
----@param task? synapsys.Task
-local function give_way_or_cancel(task)
-  if task then
-    task:give_way_if_due()
-    if task:cancellation_reason() then
-      task.run:raise_cancellation()
-    end
+---@param context synapsys.Context
+---@param method string
+---@return synapsys.Task
+local function waiting_task(context, method)
+  local task = tasks[running()]
+  if task and task.run.context == context and can_yield() then
+    return task
   end
+  task = calling_task(context, method)
+  if not task:can_wait() then
+    errors.cannot_wait("ctx:" .. method)
+  end
+  return task
 end
 
----@param task synapsys.Task
----@param seconds number
----@return boolean
-local function pass(task, seconds)
-  return task:wait_until(seconds == 0 and 0 or task.run.supervisor.host.now() + seconds)
-end
-
---- Waits for what the native thread is doing, which a stop cancels.
----@param task synapsys.Task
----@param wait synapsys.Wait
----@param deadline number
-local function await(task, wait, deadline)
-  local supervisor = task.run.supervisor
-  function wait.on_over()
-    supervisor.host:wake(task)
-  end
-  local uninterrupted = wait.over or task:wait_until(deadline, wait)
-  supervisor.waits:cancel(wait)
-  if not uninterrupted then
-    task.run:raise_cancellation()
-  end
+---@param fn any
+---@param what string
+---@return function
+local function callable(fn, what)
+  return type(fn) == "function" and fn or schema.check(types.callback, fn, what)
 end
 
 ---@param run synapsys.Run
 ---@return synapsys.Context
-function Context.new(run)
+function Context._new(run)
   local due = run.handle:make_checkpoint(function()
-    give_way_or_cancel(task_in(run))
+    local task = task_in(run)
+    if task then
+      task:checkpoint()
+    end
   end)
   return setmetatable({
     name = run.process.name,
     run_id = run.id,
-    checkpoint = not jit and due or function()
+    checkpoint = not stdlib.jit and due or function()
       local act = due()
       if act then
         act()
@@ -109,37 +101,29 @@ function Context.new(run)
   }, Context)
 end
 
---- Waits. Returns true if the time passed, and false as soon as a stop comes.
+--- Waits. Returns true if the time passed, and false as soon as it is cancelled.
 ---@param time synapsys.Duration
 ---@return boolean
 function Context:wait(time)
-  return pass(waiting_task(self, "wait"), duration.check(time, "ctx:wait's time"))
+  return waiting_task(self, "wait"):pass(duration.check(time, "ctx:wait's time"))
 end
 
---- Waits. A stop wakes it and raises the cancellation.
+--- Waits. A cancellation wakes it, and is raised.
 ---@param time synapsys.Duration
 function Context:sleep(time)
   local task = waiting_task(self, "sleep")
-  if not pass(task, duration.check(time, "ctx:sleep's time")) then
-    task.run:raise_cancellation()
+  if not task:pass(duration.check(time, "ctx:sleep's time")) then
+    task:raise_cancellation()
   end
 end
 
---- Why the run has been told to end, or false.
----@return synapsys.StopReason|false
+--- Why the calling code has been told to end, or false. A stop or shutdown shows even in a shield.
+---@return synapsys.CancelReason|false
 function Context:stopping()
   local run = run_of(self, "stopping")
-  return run.stop_reason or run.handle:stop_reason()
-end
-
----@param task synapsys.Task
----@param ok boolean
-local function lower_shield(task, ok, ...)
-  task.shields = task.shields - 1
-  if not ok then
-    error((...), 0)
-  end
-  return ...
+  local task = task_in(run)
+  local cancellation = task and task:cancellation()
+  return run.stop_reason or run.handle:stop_reason() or cancellation and cancellation.reason or false
 end
 
 --- Calls the function with cancellation held off, and returns its results.
@@ -148,34 +132,69 @@ end
 ---@return any ...
 function Context:shield(fn, ...)
   local task = task_in(run_of(self, "shield"))
-  schema.check(types.callback, fn, "ctx:shield's first argument")
+  callable(fn, "ctx:shield's first argument")
   if not task then
     return fn(...)
   end
-  task.shields = task.shields + 1
-  return lower_shield(task, xpcall(fn, task.run.on_error, ...))
+  return task:shield(fn, ...)
 end
 
---- Registers cleanup for every way out of the run. The last one registered runs first, shielded.
+--- Registers cleanup for every way out of the innermost scope. The last runs first, shielded.
 ---@param fn fun()
 function Context:defer(fn)
   local run = run_of(self, "defer")
   if run.finished then
     errors.misuse("ctx:defer was called after the run of '%s' had ended", self.name)
   end
-  run.deferred[#run.deferred + 1] = schema.check(types.callback, fn, "ctx:defer's argument")
+  local task = task_in(run)
+  local scope = task and task.scope or run.body.root
+  scope.deferred = scope.deferred or {}
+  table.insert(scope.deferred, callable(fn, "ctx:defer's argument"))
 end
 
----@param socket any
----@param descriptor integer
----@param mode "r"|"w"
----@return boolean? ready nil if it is closed
-local function readiness(socket, descriptor, mode)
-  if socket and socket:getfd() < 0 then
-    return nil
-  end
-  local buffered = mode == "r" and socket and socket.dirty and socket:dirty()
-  return buffered or native.is_ready(descriptor, mode, 0)
+--- Starts `fn(...)` as a task beside the caller. The innermost scope waits for it.
+---@param fn function
+---@param ... any
+---@return synapsys.Spawned
+function Context:spawn(fn, ...)
+  local task = calling_task(self, "spawn")
+  callable(fn, "ctx:spawn's first argument")
+  return Spawned._new(nesting.spawn(task, native.caller(), fn, ...))
+end
+
+--- Calls `fn(item, index)` for each item, several at once, and returns the first results in order.
+--- The first error or `nil, err` cancels the rest, and is passed on.
+---@generic Item, Result
+---@param items Item[]
+---@param fn fun(item: Item, index: integer): Result, any
+---@param options? synapsys.MapOptions
+---@return Result[]? results
+---@return any err
+function Context:map(items, fn, options)
+  local task = waiting_task(self, "map")
+  callable(fn, "ctx:map's second argument")
+  return patterns.map(task, native.caller(), items, fn, options)
+end
+
+--- Returns the results of `fn(...)`, or cancels it after that long and returns `nil, "timeout"`.
+---@param time synapsys.Duration
+---@param fn function
+---@param ... any
+---@return any ...
+function Context:timeout(time, fn, ...)
+  local task, seconds = waiting_task(self, "timeout"), duration.check(time, "ctx:timeout's time")
+  return patterns.timeout(task, seconds, callable(fn, "ctx:timeout's second argument"), ...)
+end
+
+--- Calls `fn(...)` until it neither raises nor returns `nil, err`, and passes on the last failure.
+---@param options? synapsys.RetryOptions
+---@param fn function
+---@param ... any
+---@return any ...
+function Context:retry(options, fn, ...)
+  local task = waiting_task(self, "retry")
+  local what = "ctx:retry's second argument, after the options,"
+  return patterns.retry(task, options, callable(fn, what), ...)
 end
 
 --- Waits until a LuaSocket object or a descriptor is ready to read or write.
@@ -185,69 +204,47 @@ end
 ---@return true? ready
 ---@return "timeout"|"closed"|string|nil problem
 function Context:poll(source, mode, timeout)
-  local task = waiting_task(self, "poll")
-  local supervisor = task.run.supervisor
-  if supervisor.host.poll_advice then
-    errors.misuse("ctx:poll is not available here: %s", supervisor.host.poll_advice)
-  end
-  mode = schema.check(MODE, mode, "ctx:poll's mode")
-  local seconds = timeout and duration.check(timeout, "ctx:poll's timeout") or math.huge
-  local socket = (type(source) == "table" or type(source) == "userdata") and source --[[@as any]]
-  local descriptor = socket and socket.getfd and socket:getfd()
-    or DESCRIPTOR(source)
-    or errors.misuse("ctx:poll takes a descriptor, or an object with a getfd method")
-
-  give_way_or_cancel(task)
-  local ready = readiness(socket, descriptor, mode)
-  if ready == false then
-    local wait = supervisor.waits:watch(descriptor, mode)
-    await(task, wait, supervisor.host.now() + seconds)
-    if wait.problem or not wait.over then
-      return nil, wait.problem or "timeout"
-    end
-    ready = readiness(socket, descriptor, mode) ~= nil -- a sibling may have closed it
-  end
-  if ready then
-    return true
-  end
-  return nil, "closed"
+  return poll.source(waiting_task(self, "poll"), source, mode, timeout)
 end
 
---- Makes an HTTP request while siblings run. A stop aborts it. Any status is a response.
+--- Wraps a LuaSocket or LuaSec stream, so that its waits give way and can be cancelled.
+---@generic T
+---@param socket T
+---@return T
+function Context:socket(socket)
+  run_of(self, "socket")
+  return Socket.wrap(socket)
+end
+
+--- Makes an HTTP request while siblings run. A cancellation aborts it. Any status is a response.
 ---@param options synapsys.Request|string the request, or just a URL to get
 ---@return synapsys.Response? response
 ---@return string? problem
 function Context:request(options)
-  local task = waiting_task(self, "request")
-  local spec = request.prepare(options)
-  give_way_or_cancel(task)
-  local wait = task.run.supervisor.waits:request(spec)
-  await(task, wait, math.huge)
-  return wait.response, wait.problem
+  return request.send(waiting_task(self, "request"), options)
 end
 
 --- Writes one line to this run's log and to the application's.
 ---@param level synapsys.Level
 ---@param ... any joined with spaces
 function Context:log(level, ...)
-  local run = run_of(self, "log")
+  local run, count, message = run_of(self, "log"), select("#", ...), ...
   level = schema.check(LEVEL, level, "ctx:log's level")
-  local words = { ... }
-  for index = 1, select("#", ...) do
-    words[index] = tostring(words[index])
+  if count ~= 1 or type(message) ~= "string" then
+    local words = { ... }
+    for index = 1, count do
+      words[index] = tostring(words[index])
+    end
+    message = table.concat(words, " ")
   end
-  local message = table.concat(words, " ")
   run.handle:log(level == "warn" or level == "error", message)
-  run.supervisor.log:relay(level, self.name, message)
+  run.log:relay(level, self.name, message)
 end
 
---- Reports how far the run is, if the worker has `returns`. Never raises.
+--- Reports how far the run is: through the worker's `returns`, or else in the run's log.
 ---@param progress table such as `{ done = 3, total = 10 }`
 function Context:progress(progress)
-  local run = run_of(self, "progress")
-  if run.reply and not run.finished then
-    run.supervisor.returns:progress(run, progress)
-  end
+  run_of(self, "progress"):progress(progress)
 end
 
 return Context

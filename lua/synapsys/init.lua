@@ -1,5 +1,5 @@
 --- The Lua SDK for the Synapsys control plane.
-if _VERSION == "Lua 5.1" and not jit then
+if _VERSION == "Lua 5.1" and not require("synapsys.base.stdlib").jit then
   error("[Synapsys] plain Lua 5.1 cannot yield inside pcall; use LuaJIT, Lua 5.3 or Lua 5.4", 0)
 end
 
@@ -11,11 +11,16 @@ local script = require("synapsys.child.script")
 ---@class synapsys
 local synapsys = {}
 
+synapsys.VERSION = "scm"
+
 --- Makes a worker from the options and the `SYNAPSYS_*` variables. Raises if a setting is wrong.
 ---@param options? synapsys.Options
 ---@return synapsys.Worker
 function synapsys.new(options)
-  return Worker.new(options)
+  if rawequal(options, synapsys) then
+    errors.misuse("write synapsys.new(...), with a dot")
+  end
+  return Worker._new(options)
 end
 
 --- A body that runs a Lua script as the command line would, so that the script needs no change.

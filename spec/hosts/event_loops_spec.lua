@@ -49,7 +49,7 @@ describe("a worker on an event loop", function()
       local turns = tonumber(site:run("idle")[1])
       assert.is_true(turns <= 4, turns .. " turns in two heartbeats")
       assert.equal(0, child:wait(), child:stderr())
-      assert.equal("", child:stderr())
+      assert.equal("", child:complaints())
     end)
 
     it("does not keep " .. name .. " alive when it is disabled", function()

@@ -88,7 +88,7 @@ describe("the example for", function()
     child:signal(signal)
     assert.equal(0, child:wait(), child:stderr())
     assert.equal("idle", core:process(name).currentState)
-    assert.is_not.matches("%[Synapsys%]", child:stderr())
+    assert.is_not.matches("%[Synapsys%]", child:complaints())
   end
 
   it("OpenResty fulfils orders from Redis", function()

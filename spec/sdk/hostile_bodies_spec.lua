@@ -189,7 +189,7 @@ describe("a hostile body", function()
       rig:launch("worker:progressive('quit', function() print('bye') " .. call .. " end):run()")
       rig:answer({ "quit", "running", 1, 1 })
       assert.equal(3, (rig:till_exit()))
-      assert.equal("", (rig.child:stderr():gsub("^[^\n]*log lines unsent[^\n]*\n", "")))
+      assert.equal("", (rig.child:complaints():gsub("^[^\n]*log lines unsent[^\n]*\n", "")))
     end
   end)
 end)

@@ -90,7 +90,7 @@ describe("a hostile host", function()
       local logs = rig:beat().logs
       assert.near(os.date("!%Y") + years, tonumber(logs[#logs].timestamp:sub(1, 4)), 1)
     end
-    assert.equal("", rig.child:stderr())
+    assert.equal("", rig.child:complaints())
   end)
 
   it("that stops stepping gets warnings, bounded queues and no burst #pause", function()

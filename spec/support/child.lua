@@ -47,6 +47,23 @@ function Child:stderr()
   return system.read(self.folder .. "/err") or ""
 end
 
+local NEWS = {
+  "worker '[^\n]*' started with ",
+  "worker '[^\n]*' has shut down",
+  "'[^\n]*' started as run ",
+  "'[^\n]*' finished after ",
+  "'[^\n]*' was ended by a %a+ after ",
+}
+
+-- Its stderr without the lines that a healthy worker writes.
+function Child:complaints()
+  local text = self:stderr()
+  for _, news in ipairs(NEWS) do
+    text = text:gsub("%[Synapsys%] " .. news .. "[^\n]*\n", "")
+  end
+  return text
+end
+
 -- The exit status, 128 plus the signal if one ended it, or nil while it runs.
 function Child:status()
   return tonumber(system.read(self.folder .. "/status") or "")

@@ -236,12 +236,11 @@ function Client:status()
 end
 
 --- For the worker option `returns`.
----@param supervisor synapsys.Supervisor
----@param name string
----@param host string
+---@param services synapsys.RunServices
+---@param processes synapsys.Process[]
 ---@return synapsys.Returns
-function Client:_serve(supervisor, name, host)
-  return Returns.new(self, supervisor, { name = name, host = host })
+function Client:_serve(services, processes)
+  return Returns.new(self, services, processes)
 end
 
 return Client

@@ -6,7 +6,8 @@ local native = require("synapsys.native")
 
 ---@class synapsys.Returns
 ---@field private client synapsys.cheetah.Client
----@field private supervisor synapsys.Supervisor
+---@field private services synapsys.RunServices
+---@field private processes synapsys.Process[]
 ---@field private identity { name: string, host: string }
 ---@field private report_due boolean
 ---@field private warned table<synapsys.Run, true>
@@ -28,7 +29,7 @@ function Returns:attempt(what, send, ...)
   local called, queued, problem = pcall(send, ...)
   if not (called and queued) then
     local reason = errors.describe(called and problem or queued):gsub("^%[Synapsys%] ", "")
-    self.supervisor.log:write("error", ("%s did not go to Cheetah: %s"):format(what, reason))
+    self.services.log:write("error", ("%s did not go to Cheetah: %s"):format(what, reason))
   end
   return called and queued or false
 end
@@ -37,8 +38,8 @@ end
 ---@param trigger synapsys.cheetah.Trigger
 function Returns:report(trigger)
   local processes = json.array()
-  for index, process in ipairs(self.supervisor.processes) do
-    local state, run_id = self.supervisor.engine:state(index)
+  for index, process in ipairs(self.processes) do
+    local state, run_id = self.services.engine:state(index)
     processes[index] = { name = process.name, type = process.type, state = state, run_id = run_id }
   end
   local client, is_change = self.client, trigger == "event"
@@ -51,9 +52,9 @@ end
 ---@private
 function Returns:watch_refusals()
   local delivery = self.client._delivery
-  local outbox = not delivery.closed and not self.supervisor.closed and delivery:open()
+  local outbox = not delivery.closed and not self.services.pending.closed and delivery:open()
   if outbox then
-    self.supervisor.waits:watch(outbox:pollfd(), "r").on_over = function()
+    self.services.pending:watch(outbox:pollfd(), "r").on_over = function()
       delivery:collect_refusals()
       self:watch_refusals()
     end
@@ -61,14 +62,15 @@ function Returns:watch_refusals()
 end
 
 ---@param client synapsys.cheetah.Client
----@param supervisor synapsys.Supervisor
----@param identity { name: string, host: string }
+---@param services synapsys.RunServices
+---@param processes synapsys.Process[]
 ---@return synapsys.Returns
-function Returns.new(client, supervisor, identity)
+function Returns.new(client, services, processes)
   local returns = setmetatable({
     client = client,
-    supervisor = supervisor,
-    identity = identity,
+    services = services,
+    processes = processes,
+    identity = { name = services.settings.worker_name, host = services.settings.host },
     report_due = false,
     warned = setmetatable({}, { __mode = "k" }),
   }, Returns)
@@ -82,8 +84,8 @@ function Returns:on_change()
     return
   end
   self.report_due = true
-  local delay = REPORT_DELAY + REPORT_DELAY_PER_PROCESS * #self.supervisor.processes
-  self.supervisor.waits:after(delay, function()
+  local delay = REPORT_DELAY + REPORT_DELAY_PER_PROCESS * #self.processes
+  self.services.pending:after(delay, function()
     self.report_due = false
     if not self.flushed then
       self:report("event")
@@ -120,7 +122,7 @@ local function send_outcome(run)
   end
   if run.failure then
     return reply:_fail_with(run.failure.value, function(err)
-      return run.supervisor.log:without_token(errors.describe(err))
+      return run.log:without_token(errors.describe(err))
     end)
   elseif run.stop_reason then
     local details = { reason = run.stop_reason, result = value }
@@ -138,27 +140,23 @@ function Returns:on_finished(run)
 end
 
 --- Sends the disconnect report beside the final beat. True once nothing is left to wait for.
----@param bodies_ended boolean
+---@param deadline number
+---@param ask_again fun() is called when the answer may have changed
 ---@return boolean
-function Returns:wind_up(bodies_ended)
-  local supervisor = self.supervisor
-  local expired = supervisor.closed or native.now() >= supervisor.deadline
-  if self.wound_up or not (bodies_ended or expired) then
-    return self.wound_up or false
-  end
-  if not self.flushed then
+function Returns:wind_up(deadline, ask_again)
+  if self.wound_up then
+    return true
+  elseif not self.flushed then
     self:report("disconnect")
     self.flushed = self.client._delivery:mark()
   end
   local flushed = self.flushed()
-  self.wound_up = flushed or expired
+  self.wound_up = flushed or native.now() >= deadline
   local backlog = self.wound_up and not flushed and self.client._delivery:describe_backlog()
   if backlog then
-    supervisor.log:write("warn", backlog .. "; the client keeps trying until it is closed")
+    self.services.log:write("warn", backlog .. "; the client keeps trying until it is closed")
   elseif not self.wound_up and (not self.waking or self.waking.over) then
-    self.waking = supervisor.waits:after(FLUSH_PAUSE, function()
-      supervisor:advance_shutdown()
-    end)
+    self.waking = self.services.pending:after(FLUSH_PAUSE, ask_again)
   end
   return self.wound_up
 end

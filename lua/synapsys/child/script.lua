@@ -1,4 +1,5 @@
 --- A standalone Lua script as a body.
+local coroutines = require("synapsys.runtime.coroutines")
 local errors = require("synapsys.base.errors")
 
 local unpack = table.unpack or unpack ---@diagnostic disable-line: deprecated
@@ -29,14 +30,14 @@ return function(path, ...)
     errors.misuse("synapsys.script: %s", problem)
   end
 
-  return function(ctx)
+  return function()
     local exit
     local globals = environment(arguments, function(status)
       exit = exit or { status = status }
       error(exit, 0)
     end)
     local chunk = assert(loadfile(path, "bt", globals))
-    local ok, first, second = xpcall(chunk, ctx._run.on_error, unpack(arguments))
+    local ok, first, second = xpcall(chunk, coroutines.on_error, unpack(arguments))
     if exit then
       local status = exit.status
       if status == nil or status == true or status == 0 then

@@ -1,18 +1,18 @@
 --- Parked tasks as a heap, the earliest deadline first. Each task knows its place as `rank`.
 local floor = math.floor
 
----@class synapsys.Timers
+---@class synapsys.Deadlines
 ---@field count integer
 ---@field [integer] synapsys.Task
-local Timers = {}
-Timers.__index = Timers
+local Deadlines = {}
+Deadlines.__index = Deadlines
 
----@return synapsys.Timers
-function Timers.new()
-  return setmetatable({ count = 0 }, Timers)
+---@return synapsys.Deadlines
+function Deadlines.new()
+  return setmetatable({ count = 0 }, Deadlines)
 end
 
----@param heap synapsys.Timers
+---@param heap synapsys.Deadlines
 ---@param task synapsys.Task
 ---@param rank integer the free place to start from
 local function settle(heap, task, rank)
@@ -40,14 +40,14 @@ local function settle(heap, task, rank)
 end
 
 ---@param task synapsys.Task
-function Timers:add(task)
+function Deadlines:add(task)
   self[self.count + 1] = task -- first, since it may run out of memory
   self.count = self.count + 1
   settle(self, task, self.count)
 end
 
 ---@param task synapsys.Task
-function Timers:remove(task)
+function Deadlines:remove(task)
   local rank, last = task.rank, self[self.count]
   self[self.count], self.count, task.rank = nil, self.count - 1, false
   if last ~= task then
@@ -56,9 +56,9 @@ function Timers:remove(task)
 end
 
 ---@return number
-function Timers:earliest()
+function Deadlines:earliest()
   local first = self[1]
   return first and first.deadline or math.huge
 end
 
-return Timers
+return Deadlines

@@ -1,7 +1,6 @@
 --- Runs a worker on a libuv loop: luv, Luvit or Neovim.
-local Scheduler = require("synapsys.host.round_robin")
-local Worker = require("synapsys.worker")
 local errors = require("synapsys.base.errors")
+local host = require("synapsys.host")
 local uv = require("luv")
 
 local adapter = {}
@@ -13,18 +12,25 @@ local LONGEST_TIMER_MS = 86400000
 ---@return true? ok
 ---@return string? problem
 function adapter.attach(worker)
-  local scheduler = Scheduler.new()
-  local started, problem = Worker._start(worker, "attach", scheduler)
-  if not worker._supervisor then
-    return started, problem
+  local poll, timer, idle
+  local function closing()
+    for _, handle in ipairs({ poll, timer, idle }) do
+      if not handle:is_closing() then
+        handle:close()
+      end
+    end
   end
-  local poll, timer, idle = uv.new_poll(worker:pollfd()), uv.new_timer(), uv.new_idle()
+  local started, link = host.attach(worker, { closing = closing })
+  if type(link) ~= "table" then
+    return started, link
+  end
+  poll, timer, idle = uv.new_poll(worker:pollfd()), uv.new_timer(), uv.new_idle()
 
   local function step()
     -- luv ends the program if a callback raises.
     local ok, live = pcall(worker.step, worker)
     if not ok then
-      worker._log:write("error", "step failed: " .. errors.describe(live))
+      link:log("error", "step failed: " .. errors.describe(live))
     end
     if poll:is_closing() then
       return
@@ -40,13 +46,6 @@ function adapter.attach(worker)
     end
   end
 
-  function scheduler.on_close()
-    for _, handle in ipairs({ poll, timer, idle }) do
-      if not handle:is_closing() then
-        handle:close()
-      end
-    end
-  end
   poll:start("r", step)
   return true
 end

@@ -1,30 +1,22 @@
---- The worker's own round-robin scheduler, for hosts that have no threads to lend.
-local Timers = require("synapsys.host.deadlines")
+--- The worker's own scheduler, for hosts that call `step` and have no threads to lend.
+local Deadlines = require("synapsys.host.deadlines")
 local current = require("synapsys.runtime.current")
 local native = require("synapsys.native")
 
 local resume = coroutine.resume
 
---- All that differs between hosts.
----@class synapsys.Host
----@field now fun(): number
----@field spawn fun(self, task: synapsys.Task): boolean?, string? false or nil if it cannot be run
----@field wake fun(self, task: synapsys.Task) ends a park, and does nothing at other times
----@field drive fun(self, supervisor: synapsys.Supervisor) works or waits for a while, in shutdown
----@field can_drive fun(self): boolean whether the calling code may do so
----@field on_close? fun(self) just before the worker's descriptor is closed
----@field sites? synapsys.Site[] what capture tees, if not the standard functions
----@field sink? synapsys.Sink the host's log
----@field poll_advice? string what to use instead of ctx:poll
-
----@class synapsys.Scheduler: synapsys.Host
+---@class synapsys.RoundRobin: synapsys.Scheduler
 ---@field wake_at number when a task next needs to run
 ---@field slice number
 ---@field running boolean
 ---@field private next_up synapsys.Task|false the ready tasks form a ring
----@field private timers synapsys.Timers
-local Scheduler = {}
-Scheduler.__index = Scheduler
+---@field private resumed synapsys.Task|false the one that is executing
+---@field private favours boolean whether a task that wakes now goes ahead of the ready ones
+---@field private displaced synapsys.Task|false the first of those, until it has had its turn
+---@field private deadlines synapsys.Deadlines
+---@field private driven synapsys.Supervisor|false set while the host has nothing else to do
+local RoundRobin = {}
+RoundRobin.__index = RoundRobin
 
 -- Short enough that a new command waits under a millisecond for a busy body's checkpoint.
 local SLICE = 0.0005
@@ -34,26 +26,39 @@ local NEVER = math.huge
 -- So that thousands of timers that are due together do not overrun one step.
 local WAKES_PER_ROUND = 16
 
----@return synapsys.Scheduler
-function Scheduler.new()
+---@return synapsys.RoundRobin
+function RoundRobin.new()
   return setmetatable({
     now = native.now,
+    most_spare_threads = 32,
     slice = SLICE,
     wake_at = NEVER,
     running = false,
     next_up = false,
-    timers = Timers.new(),
-  }, Scheduler)
+    resumed = false,
+    favours = false,
+    displaced = false,
+    driven = false,
+    deadlines = Deadlines.new(),
+  }, RoundRobin)
 end
 
---- Adds a task at the end of the ring.
+--- Adds a task to the ring: behind the other ready tasks, but ahead of the one that is executing.
 ---@private
 ---@param task synapsys.Task
-function Scheduler:link(task)
-  local first = self.next_up or task
-  local last = first.previous or task
-  task.next, task.previous = first, last
-  last.next, first.previous, self.next_up = task, task, first
+function RoundRobin:link(task)
+  local first = self.next_up
+  local goes_first = not first or first == self.resumed
+  if self.favours and first and (not self.displaced or self.displaced == first) then
+    self.displaced, goes_first = first, true
+  end
+  local following = self.favours and self.displaced or self.resumed or first or task
+  local previous = following.previous or task
+  task.next, task.previous = following, previous
+  previous.next, following.previous = task, task
+  if goes_first then
+    self.next_up = task
+  end
   if not self.running then
     self.wake_at = self.now()
   end
@@ -61,7 +66,7 @@ end
 
 ---@private
 ---@param task synapsys.Task
-function Scheduler:unlink(task)
+function RoundRobin:unlink(task)
   local following, previous = task.next, task.previous
   previous.next, following.previous = following, previous
   task.next, task.previous = false, false
@@ -70,24 +75,37 @@ function Scheduler:unlink(task)
   end
 end
 
---- A new task goes first, so that a start is acknowledged only as its body begins.
+--- A body goes first, so that a start is acknowledged only as it begins.
 ---@param task synapsys.Task
+---@param spawner? synapsys.Task
 ---@return boolean
-function Scheduler:spawn(task)
+function RoundRobin:spawn(task, spawner)
+  local favours = self.favours
+  self.favours = false
   self:link(task)
-  self.next_up = task
+  self.favours = favours
+  if not spawner then
+    self.next_up = task
+  end
   return true
 end
 
 ---@param task synapsys.Task
-function Scheduler:wake(task)
+function RoundRobin:wake(task)
   if task.parked then
     task.parked = false
     if task.rank then
-      self.timers:remove(task)
+      self.deadlines:remove(task)
     end
     self:link(task)
   end
+end
+
+---@param task synapsys.Task
+---@return number
+function RoundRobin:idle_until(task)
+  local supervisor = task.next == task and self.driven
+  return supervisor and math.min(self.deadlines:earliest(), supervisor:give_up_at()) or 0
 end
 
 --- Files a task that has just run, and returns when it next needs a timer.
@@ -95,16 +113,17 @@ end
 ---@param task synapsys.Task
 ---@param state synapsys.TaskState
 ---@return number
-function Scheduler:file(task, state)
+function RoundRobin:file(task, state)
   while state == "foreign" do
     state = task:reject_yield()
   end
+  if state == "ready" then
+    return NEVER
+  end
   local deadline = state == "parked" and task.deadline or NEVER
   task.parked = false -- it stays ready if there is no memory for its timer
-  if deadline == 0 or state == "ready" then
-    return NEVER
-  elseif deadline < NEVER then
-    self.timers:add(task)
+  if deadline < NEVER then
+    self.deadlines:add(task)
   end
   self:unlink(task)
   task.parked = state == "parked"
@@ -114,24 +133,27 @@ end
 --- Runs at least one ready task, and more until the limit or an event.
 ---@private
 ---@param limit number
-function Scheduler:run_ready(limit)
+function RoundRobin:run_ready(limit)
   local slice = self.slice
   local task = self.next_up --[[@as synapsys.Task]]
   local enter = task.handle.enter
-  local _, stopping = enter(task.handle, slice, limit)
+  local _, stop_reason = enter(task.handle, slice, limit)
   repeat
-    self.next_up, current.task = task.next, task
-    local thread, state = task.thread, nil
-    if stopping or task.waiting or not thread then
-      state = task:advance(stopping)
+    self.next_up, self.resumed, current.task = task.next, task, task
+    if task == self.displaced then
+      self.displaced = false
+    end
+    local scope, state = task.scope, nil
+    if stop_reason or task.waiting or scope.cancellation or scope.deadline < NEVER then
+      state = task:advance(stop_reason)
     else
       -- One bare yield after another is the case to make cheap.
-      local ok, first, second = resume(thread)
+      local ok, first, second = resume(task.thread --[[@as thread]])
       if not ok or first ~= nil or second ~= nil then
         state = task:classify(ok, first, second)
       end
     end
-    if state then
+    if state and state ~= "ready" then
       local deadline = self:file(task, state)
       limit = deadline < limit and deadline or limit
     end
@@ -140,26 +162,30 @@ function Scheduler:run_ready(limit)
       return
     end
     local interrupted
-    interrupted, stopping = enter(task.handle, slice, limit)
+    interrupted, stop_reason = enter(task.handle, slice, limit)
   until interrupted
 end
 
+--- Tasks that an event or a timer wakes go first, so that busy ones do not make them late. Then a
+--- busy one has its turn before that happens again, so that sleepers cannot starve it.
 ---@private
 ---@param supervisor synapsys.Supervisor
 ---@param deadline number
-function Scheduler:run_rounds(supervisor, deadline)
-  local timers, outer_task, now = self.timers, current.task, self.now()
+function RoundRobin:run_rounds(supervisor, deadline)
+  local deadlines, outer_task, now = self.deadlines, current.task, self.now()
   repeat
+    self.favours = not self.displaced
     local busy = supervisor:dispatch()
-    for _ = 1, WAKES_PER_ROUND do
-      if timers:earliest() > now then
+    for _ = 1, self.favours and WAKES_PER_ROUND or 0 do
+      if deadlines:earliest() > now then
         break
       end
-      self:wake(timers[1])
+      self:wake(deadlines[1])
     end
+    self.favours = false
     if self.next_up then
-      self:run_ready(math.min(deadline, timers:earliest()))
-      current.task, busy = outer_task, true
+      self:run_ready(math.min(deadline, deadlines:earliest()))
+      self.resumed, current.task, busy = false, outer_task, true
       supervisor.engine:leave()
     end
     now = self.now()
@@ -169,32 +195,34 @@ end
 --- Handles events and runs what is ready, for about `budget` seconds. Never waits.
 ---@param supervisor synapsys.Supervisor
 ---@param budget number
-function Scheduler:step(supervisor, budget)
+function RoundRobin:step(supervisor, budget)
   local outer_task = current.task
   self.running, self.wake_at = true, -NEVER
   local ok, problem = pcall(self.run_rounds, self, supervisor, self.now() + budget)
-  self.running, current.task = false, outer_task
+  self.running, self.favours, self.resumed, self.driven = false, false, false, false
+  current.task = outer_task
   local now = self.now()
-  self.wake_at = self.next_up and now or math.max(now, self.timers:earliest())
+  self.wake_at = self.next_up and now or math.max(now, self.deadlines:earliest())
   if not ok then
     supervisor.engine:leave()
     error(problem, 0)
   end
 end
 
----@return boolean
-function Scheduler:can_drive()
-  return not self.running
-end
-
 --- Blocks until there is work, and does some.
 ---@param supervisor synapsys.Supervisor
-function Scheduler:drive(supervisor)
+---@return boolean
+function RoundRobin:drive(supervisor)
+  if self.running then
+    return false
+  end
   local wait = math.min(self.wake_at, supervisor:give_up_at()) - self.now()
   if wait > 0 then
     native.is_ready(supervisor.engine:pollfd(), "r", wait)
   end
+  self.driven = supervisor
   self:step(supervisor, DRIVE_BUDGET)
+  return true
 end
 
-return Scheduler
+return RoundRobin

@@ -1,6 +1,7 @@
 --- Tees the functions that write output, so that a run's share is also sent to Core.
 local current = require("synapsys.runtime.current")
 local native = require("synapsys.native")
+local stdlib = require("synapsys.base.stdlib")
 
 ---@class synapsys.Tap
 ---@field output fun(): any the native run that gets a copy, if any
@@ -20,6 +21,8 @@ local native = require("synapsys.native")
 
 local capture = {}
 
+local is_native = native.is_c_function
+
 ---@type table<synapsys.Patch, true>
 local patches = {}
 
@@ -32,16 +35,10 @@ local function rethrow(ok, ...)
   return ...
 end
 
----@param fn function
----@return boolean
-local function is_native(fn)
-  return debug.getinfo(fn, "S").what == "C"
-end
-
 --- A replacement written in Lua may call another teed function, which would copy the text twice.
 ---@param original function
 ---@return function
-function capture.quietly(original)
+local function quietly(original)
   if is_native(original) then
     return original
   end
@@ -53,13 +50,13 @@ end
 ---@param print function
 ---@param tap synapsys.Tap
 ---@return function
-function capture.tee_print(print, tap)
+local function tee_print(print, tap)
   local in_c -- where Lua is not compiled, the function below costs a third of a print
-  in_c, tap.native = native.tee_print(print, current, tostring)
+  in_c, tap.native = native.tee_print(print, current.outputs, current.output, tostring)
   if in_c then
     return in_c
   end
-  local quiet_print, takes_text = capture.quietly(print), is_native(print)
+  local quiet_print, takes_text = quietly(print), is_native(print)
   return function(...)
     local output = tap.output()
     if not output then
@@ -84,8 +81,9 @@ end
 ---@param tap synapsys.Tap
 ---@return function
 local function tee_io_write(original, tap)
+  local io = stdlib.io
   local write, default_output, stdout, stderr =
-    capture.quietly(original), io.output, io.stdout, io.stderr
+    quietly(original), io.output, io.stdout, io.stderr
   return function(...)
     local output = tap.output()
     if output then
@@ -103,7 +101,8 @@ end
 ---@param tap synapsys.Tap
 ---@return function
 local function tee_file_write(original, tap)
-  local write, stdout, stderr = capture.quietly(original), io.stdout, io.stderr
+  local io = stdlib.io
+  local write, stdout, stderr = quietly(original), io.stdout, io.stderr
   return function(file, ...)
     local output = (file == stdout or file == stderr) and tap.output()
     if output then
@@ -114,14 +113,40 @@ local function tee_file_write(original, tap)
   end
 end
 
---- `print`, `io.write`, and the `write` method of files.
+--- `print`, `io.write`, and the `write` method of files, as far as the host has them.
+---@param bodies_io? table the `io` that bodies see, if it is not ours
 ---@return synapsys.Site[]
-function capture.standard_sites()
-  local sites = { { _G, "print", capture.tee_print }, { io, "write", tee_io_write } }
-  if io.type(io.stdout) then
-    sites[#sites + 1] = { getmetatable(io.stdout).__index, "write", tee_file_write }
+function capture.standard_sites(bodies_io)
+  local io, sites = stdlib.io, { { _G, "print", tee_print } }
+  if io then
+    sites[2] = { bodies_io or io, "write", tee_io_write }
+    local files = io.type(io.stdout) and getmetatable(io.stdout).__index
+    sites[3] = files and { files, "write", tee_file_write }
   end
   return sites
+end
+
+--- One of the host's own functions, whose calls from inside a run the listener turns into lines.
+---@param owner table
+---@param key string
+---@param listener fun(...: any): string?, boolean? the text, and whether it is an error
+---@return synapsys.Site
+function capture.listening_site(owner, key, listener)
+  local function tee(original, tap)
+    local quiet_original = quietly(original)
+    return function(...)
+      local task = tap.output ~= no_output and current.find()
+      if not task then
+        return original(...)
+      end
+      local text, is_error = listener(...)
+      if text and task.output then
+        task.output:log(is_error, text)
+      end
+      return quiet_original(...)
+    end
+  end
+  return { owner, key, tee }
 end
 
 ---@param site synapsys.Site
@@ -133,7 +158,7 @@ local function patch_of(site)
       return patch
     end
   end
-  local original = type(owner) == "table" and owner[key]
+  local original = type(owner) == "table" and rawget(owner, key)
   if type(original) ~= "function" then
     return nil
   end

@@ -1,30 +1,51 @@
 --- Which task the executing code belongs to.
+local native = require("synapsys.native")
+
+local is_within, running = native.is_within, coroutine.running
+
 local current = {}
 
---- Set around each resume, so it covers a body's own nested coroutines.
+--- The coroutines that the SDK has made, and the task that each is serving.
+---@type table<thread, synapsys.Task>
+local tasks = setmetatable({}, { __mode = "kv" })
+current.tasks = tasks
+
+--- The native run that each of those writes to, for tees written in C.
+---@type table<thread, any>
+current.outputs = setmetatable({}, { __mode = "k" })
+
+--- The task being resumed. A host may run other code meanwhile, so this alone proves nothing.
 ---@type synapsys.Task|false
 current.task = false
 
---- For a host that suspends bodies without our knowing, where `task` cannot be kept true.
+--- Takes the place of `task` while a host that suspends bodies without our knowing runs any.
 ---@type (fun(): synapsys.Task?)|false
 current.lookup = false
 
 ---@return synapsys.Task|false|nil
-function current.find()
-  return current.task or (current.lookup and current.lookup())
+local function find()
+  local task, lookup = current.task, current.lookup
+  if task or lookup then
+    return tasks[running()] or (task and is_within(task.thread) and task) or (lookup and lookup())
+  end
 end
+current.find = find
 
 --- The native run that should get a copy of what is being written, if any.
 ---@return any
 function current.output()
-  local task = current.task or (current.lookup and current.lookup())
+  local task = find()
   return task and task.output
 end
 
 ---@param task synapsys.Task
 ---@param output any
-local function unmute(task, output, ...)
+---@param thread thread|false
+local function unmute(task, output, thread, ...)
   task.output = output
+  if thread then
+    current.outputs[thread] = output
+  end
   return ...
 end
 
@@ -34,13 +55,17 @@ end
 ---@return boolean ok
 ---@return any ...
 function current.pcall_muted(fn, ...)
-  local task = current.find()
+  local task = find()
   if not task then
     return pcall(fn, ...)
   end
-  local output = task.output
+  local output, thread = task.output, running()
+  local is_ours = tasks[thread] ~= nil
   task.output = false
-  return unmute(task, output, pcall(fn, ...))
+  if is_ours then
+    current.outputs[thread] = false
+  end
+  return unmute(task, output, is_ours and thread, pcall(fn, ...))
 end
 
 return current

@@ -10,27 +10,27 @@ local native = require("synapsys.native")
 ---@field response? synapsys.Response
 ---@field problem? string
 
----@class synapsys.Waits
+---@class synapsys.Pending
 ---@field private engine any
 ---@field private pending table<integer, synapsys.Wait>
 ---@field private last_id integer
----@field private closed boolean
-local Waits = {}
-Waits.__index = Waits
+---@field closed boolean
+local Pending = {}
+Pending.__index = Pending
 
 local SHUT_DOWN = "the worker has shut down"
 local LARGEST_ID = 2147483647
 
 ---@param engine any
----@return synapsys.Waits
-function Waits.new(engine)
-  return setmetatable({ engine = engine, pending = {}, last_id = 0, closed = false }, Waits)
+---@return synapsys.Pending
+function Pending.new(engine)
+  return setmetatable({ engine = engine, pending = {}, last_id = 0, closed = false }, Pending)
 end
 
 --- Begins a wait of any kind.
 ---@param submit function native: takes the engine, an id and the further arguments
 ---@return synapsys.Wait
-function Waits:add(submit, ...)
+function Pending:add(submit, ...)
   if self.closed then
     return { over = true, problem = SHUT_DOWN }
   end
@@ -46,13 +46,13 @@ end
 ---@param descriptor integer
 ---@param mode "r"|"w"
 ---@return synapsys.Wait
-function Waits:watch(descriptor, mode)
+function Pending:watch(descriptor, mode)
   return self:add(native.watch, descriptor, mode)
 end
 
 ---@param spec table from request.prepare
 ---@return synapsys.Wait
-function Waits:request(spec)
+function Pending:request(spec)
   return self:add(native.request, spec)
 end
 
@@ -60,14 +60,14 @@ end
 ---@param seconds number
 ---@param callback fun()
 ---@return synapsys.Wait
-function Waits:after(seconds, callback)
+function Pending:after(seconds, callback)
   local wait = self:add(native.delay, native.now() + seconds)
   wait.on_over = callback
   return wait
 end
 
 ---@param wait synapsys.Wait
-function Waits:cancel(wait)
+function Pending:cancel(wait)
   if wait.handle then
     self.pending[wait.id] = nil
     wait.handle:close()
@@ -77,7 +77,7 @@ end
 
 ---@private
 ---@param wait synapsys.Wait
-function Waits:conclude(wait)
+function Pending:conclude(wait)
   self:cancel(wait)
   wait.over = true
   if wait.on_over then
@@ -86,7 +86,7 @@ function Waits:conclude(wait)
 end
 
 ---@param id integer
-function Waits:on_over(id)
+function Pending:on_over(id)
   local wait = self.pending[id]
   if wait then
     wait.result, wait.problem = wait.handle:result()
@@ -96,7 +96,7 @@ function Waits:on_over(id)
 end
 
 --- Fails every wait, now and later, since the thread is about to end.
-function Waits:close()
+function Pending:close()
   self.closed = true
   for _, wait in pairs(self.pending) do
     wait.problem = SHUT_DOWN
@@ -104,4 +104,4 @@ function Waits:close()
   end
 end
 
-return Waits
+return Pending

@@ -1,34 +1,39 @@
---- One execution of a process: its body, its cleanup and its outcome.
-local Context = require("synapsys.context")
+--- One execution of a process: its body, its `on_stop` hook and its outcome.
+local ProgressLog = require("synapsys.runtime.progress")
 local Task = require("synapsys.runtime.task")
+local current = require("synapsys.runtime.current")
 local errors = require("synapsys.base.errors")
+local nesting = require("synapsys.runtime.nesting")
 
----@class synapsys.Failure
----@field value any what was raised or returned
----@field trace string
+--- What all the runs of a worker share. Each reads these as its own fields.
+---@class synapsys.RunServices
+---@field engine any
+---@field scheduler synapsys.Scheduler
+---@field pending synapsys.Pending
+---@field log synapsys.Log
+---@field settings table<string, any> without the secret ones
+---@field returns? synapsys.Returns
+---@field new_context fun(run: synapsys.Run): synapsys.Context
+---@field on_accepted fun(run: synapsys.Run)
+---@field on_finished fun(run: synapsys.Run)
 
----@class synapsys.Run
----@field supervisor synapsys.Supervisor
+---@class synapsys.Run: synapsys.RunServices
 ---@field process synapsys.Process
 ---@field handle any the native run
 ---@field captured boolean
 ---@field id? string
 ---@field context synapsys.Context
----@field deferred function[]
----@field accepted boolean
+---@field body synapsys.Task
+---@field began number|false when it was accepted
 ---@field finished boolean
 ---@field stop_reason synapsys.StopReason|false kept once the run has finished
+---@field timed_out? boolean
 ---@field failure? synapsys.Failure the first
 ---@field result any
 ---@field reply? synapsys.cheetah.Reply
----@field body synapsys.Task
----@field hook? synapsys.Task
----@field hook_started? boolean
----@field hook_runs_on? synapsys.Task
----@field active integer tasks that have begun and not ended
----@field cancellation? table
----@field last_raised? synapsys.Failure
----@field on_error fun(value: any): any
+---@field progress_log? synapsys.ProgressLog
+---@field spare_threads thread[]|false
+---@field spare_strands? synapsys.Strand[]
 local Run = {}
 Run.__index = Run
 
@@ -37,69 +42,41 @@ Run.__index = Run
 ---@param what string
 ---@param detail string
 function Run:report(level, what, detail)
-  local log = self.supervisor.log
-  local message = log:without_token(("'%s' %s: %s"):format(self.process.name, what, detail))
+  local message = self.log:without_token(("'%s' %s: %s"):format(self.process.name, what, detail))
   self.handle:flush()
   self.handle:log(true, message)
-  log:write(level, message)
+  self.log:write(level, message)
 end
 
 ---@param failure synapsys.Failure
 function Run:fail(failure)
+  local what = self.failure and "also failed" or "failed"
   self.failure = self.failure or failure
-  self:report("error", "failed", failure.trace)
-end
-
----@param value any
----@return boolean
-function Run:is_own_cancellation(value)
-  return self.cancellation ~= nil and rawequal(value, self.cancellation)
-end
-
-function Run:raise_cancellation()
-  self.cancellation = self.cancellation or errors.cancellation(self.handle:stop_reason())
-  error(self.cancellation, 0)
-end
-
---- What `xpcall(fn, run.on_error)` has just caught.
----@param value any
----@return synapsys.Failure
-function Run:caught(value)
-  local raised = self.last_raised
-  self.last_raised = nil
-  -- Lua skips the handler when memory or the C stack runs out.
-  return raised and rawequal(raised.value, value) and raised
-    or { value = value, trace = errors.describe(value) }
-end
-
-function Run:run_deferred()
-  local deferred = self.deferred
-  while #deferred > 0 do
-    local ok, value = xpcall(table.remove(deferred), self.on_error)
-    if not ok and not self:is_own_cancellation(value) then
-      self:fail(self:caught(value))
-    end
+  if self.progress_log then
+    self.progress_log:flush()
   end
+  self:report("error", what, failure.trace)
 end
 
----@param task synapsys.Task
-function Run:run_hook(task)
-  self.hook_started, self.hook_runs_on = true, task
-  local ok, value = xpcall(self.process.on_stop, self.on_error, self.context)
-  self.hook_runs_on = nil
-  if not ok then
-    self:report("error", "on_stop failed", self:caught(value).trace)
+---@param progress any
+function Run:progress(progress)
+  if self.finished then
+    return
+  elseif self.returns then
+    return self.reply and self.returns:progress(self, progress)
+  elseif self.captured and type(progress) == "table" then
+    self.progress_log = self.progress_log or ProgressLog.new(self)
+    self.progress_log:report(progress)
   end
 end
 
 function Run:finish()
-  if self.finished then
-    return
+  if not self.finished then
+    self.finished, self.spare_threads = true, false
+    self.stop_reason = self.handle:stop_reason()
+    self.handle:finish(self.failure ~= nil)
+    self.on_finished(self)
   end
-  self.finished = true
-  self.stop_reason = self.handle:stop_reason()
-  self.handle:finish(self.failure ~= nil)
-  self.supervisor:on_run_finished(self)
 end
 
 --- For a run whose tasks cannot begin, or cannot go on.
@@ -107,123 +84,141 @@ end
 function Run:finish_at_once(reason)
   if not self.finished then
     self.failure = self.failure or { value = reason, trace = reason }
-    pcall(self.report, self, "error", self.accepted and "failed" or "could not start", reason)
+    pcall(self.report, self, "error", self.began and "failed" or "could not start", reason)
+    pcall(self.body.root.cancel, self.body.root, "cancel")
     self:finish()
   end
 end
 
---- The last task out runs what is still deferred, and ends the run.
-function Run:leave()
-  if self.active == 1 then
-    self:run_deferred()
-  end
-  self.active = self.active - 1
-  if self.active <= 0 then -- below, if memory ran out before the body had begun
-    self:finish()
-  end
-end
-
---- What follows the body or the hook, however it ended.
----@param task synapsys.Task
----@param trace? string why the task's last coroutine had to be abandoned
-local function wind_up(task, trace)
-  local run = task.run
-  task.shields = 1
-  if trace and run.hook_runs_on == task then
-    run.hook_runs_on = nil
-    run:report("error", "on_stop failed", trace)
-  elseif trace then
-    run:fail({ value = trace:match("[^\n]*"), trace = trace })
-  end
-  if task == run.body then
-    run:run_deferred()
-    -- An endless process's hook also ends up here, if the body saw the stop first.
-    if run.process.on_stop and not run.hook_started and run.handle:stop_reason() then
-      run:run_hook(task)
-    end
-  end
-  run:leave()
-end
-
----@param task synapsys.Task
-local function body_main(task)
-  local run = task.run
-  if run.finished then
-    return
-  end
-  run.accepted, run.active = true, 1
-  run.handle:accept()
-  run.supervisor:on_run_accepted(run)
-  local ok, first, second = xpcall(run.process.body, run.on_error, run.context)
-  if not ok then
-    if not run:is_own_cancellation(first) then
-      run:fail(run:caught(first))
-    end
-  elseif not errors.is_returned_failure(first, second) then
-    run.result = first
-  elseif not run.handle:stop_reason() then
-    run:fail({ value = second, trace = errors.describe(second) })
-  elseif not run:is_own_cancellation(second) then
-    -- A listener that on_stop has closed returns just this.
-    run:report("info", "returned after the stop", errors.describe(second))
-  end
-  wind_up(task)
-end
-
----@param task synapsys.Task
-local function hook_main(task)
-  local run = task.run
-  if run.accepted and not run.finished and not run.hook_started then
-    run.active, task.shields = run.active + 1, 1
-    run:run_hook(task)
-    wind_up(task)
-  end
-end
-
----@param supervisor synapsys.Supervisor
----@param process synapsys.Process
----@param id? string
----@param handle any
----@param captured boolean
----@return synapsys.Run
-function Run.new(supervisor, process, id, handle, captured)
-  local run = setmetatable({
-    supervisor = supervisor,
-    process = process,
-    id = id,
-    handle = handle,
-    captured = captured,
-    deferred = {},
-    accepted = false,
-    finished = false,
-    stop_reason = false,
-    active = 0,
-  }, Run)
-  -- An error that `shield` raises again keeps the stack from where it began.
-  function run.on_error(value)
-    local rethrown = run.last_raised and rawequal(run.last_raised.value, value)
-    if not rethrown and not run:is_own_cancellation(value) then
-      run.last_raised = { value = value, trace = errors.trace(value) }
-    end
-    return value
-  end
-  run.context = Context.new(run)
-  run.body = Task.new(run, body_main, wind_up)
-  return run
+--- Passes on a stop or a shutdown.
+function Run:interrupt()
+  self.body.root:cancel(self.handle:stop_reason())
 end
 
 ---@param run synapsys.Run
-local function spawn_hook(run)
-  run.hook = Task.new(run, hook_main, wind_up)
-  run.supervisor.host:spawn(run.hook)
+local function fail_if_timed_out(run)
+  if not run.timed_out and run.body.root:timed_out() then
+    local reason = "it timed out after " .. errors.span(run.process.timeout)
+    run.timed_out = true
+    run:fail({ value = reason, trace = reason })
+  end
 end
 
---- Passes on a stop. If the hook cannot be spawned, it runs after the body instead.
-function Run:interrupt()
-  if self.process.on_stop and self.process.type == "endless" and not self.hook then
-    pcall(spawn_hook, self)
+--- Looks at what the body returned before its cleanup runs, since that may never end.
+---@param run synapsys.Run
+---@param ok boolean
+local function judge(run, ok, first, second)
+  fail_if_timed_out(run)
+  if ok and not errors.is_returned_failure(first, second) then
+    if first ~= nil then
+      run.result = first
+    end
+  elseif ok and not run.body.scope:is_cancelled_by(second) then
+    if run.handle:stop_reason() then
+      -- A listener that on_stop has closed returns just this.
+      run:report("info", "returned after the stop", errors.describe(second))
+    else
+      run:fail({ value = second, trace = errors.describe(second) })
+    end
   end
-  self.supervisor.host:wake(self.body)
+  return ok, first, second
+end
+
+---@param task synapsys.Task
+local function conclude(task, ...)
+  local run, root = task.run, task.root
+  nesting.leave(root, judge(run, ...))
+  fail_if_timed_out(run)
+  if run.progress_log then
+    run.progress_log:flush()
+  end
+  local own = root.own
+  if own and own.seen and own.reason == "shutdown" and run.process.type == "progressive" then
+    run.handle:flush()
+    run.handle:log(true, "[Synapsys] the run was cut short by a shutdown")
+  end
+  run:finish()
+end
+
+---@param run synapsys.Run
+---@param failure synapsys.Failure
+local function report_hook_failure(run, failure)
+  run:report("error", "on_stop failed", failure.trace)
+end
+
+---@param task synapsys.Task
+local function call_hook(task)
+  local run, scope = task.run, task:open_scope()
+  scope.on_failure = report_hook_failure
+  nesting.leave(scope, task:enter(run.process.on_stop, run.context))
+end
+
+--- The hook is one more thing that a cancellation of the whole run wakes.
+---@param run synapsys.Run
+local function await_stop(run)
+  local task = current.find() --[[@as synapsys.Task]]
+  if run.process.type == "endless" then
+    task:pass(math.huge)
+  end
+  if run.handle:stop_reason() or run.body.root:timed_out() then
+    task:shield(call_hook, task)
+  end
+end
+
+---@param run synapsys.Run
+local function call_with_hook(run)
+  local task = run.body
+  local watcher = run.process.type == "endless" and nesting.spawn(task, "on_stop", await_stop, run)
+  local scope = task:open_scope()
+  scope.on_failure = Run.fail
+  nesting.leave(scope, judge(run, task:enter(run.process.body, run.context)))
+  if not watcher then
+    await_stop(run)
+  elseif not watcher.over then
+    watcher.root:cancel("cancel")
+  end
+end
+
+---@param run synapsys.Run
+local function begin(run)
+  if run.finished then
+    return
+  end
+  local process = run.process
+  run.began = run.scheduler.now()
+  run.handle:accept()
+  run.on_accepted(run)
+  if process.timeout then
+    run.body.root:limit_to(run.began + process.timeout)
+  end
+  if process.on_stop then
+    return call_with_hook(run)
+  end
+  return process.body(run.context)
+end
+
+--- Returns the function that makes a worker's runs.
+---@param services synapsys.RunServices
+---@return fun(process: synapsys.Process, id: string?, handle: any, captured: boolean): synapsys.Run
+function Run.maker(services)
+  local class = { __index = setmetatable(services, Run) }
+  return function(process, id, handle, captured)
+    local run = setmetatable({
+      process = process,
+      id = id,
+      handle = handle,
+      captured = captured,
+      scheduler = services.scheduler, -- read at every wait
+      began = false,
+      finished = false,
+      stop_reason = false,
+      spare_threads = false,
+    }, class) --[[@as synapsys.Run]]
+    run.context = services.new_context(run)
+    run.body = Task.new(run, false, { n = 2, begin, run }, conclude)
+    run.body.root.on_failure = Run.fail
+    return run
+  end
 end
 
 return Run

@@ -12,11 +12,11 @@
 ---@field lines_queued integer
 ---@field lines_dropped integer
 
----@param worker synapsys.Worker
+---@param service synapsys.Service
 ---@return synapsys.Status? status
 ---@return string? problem
-return function(worker)
-  local engine = worker._engine
+return function(service)
+  local engine = service.engine
   if engine and engine:problem() then
     return nil, "[Synapsys] " .. engine:problem()
   end
@@ -26,14 +26,14 @@ return function(worker)
     connected, last_error, status.lines_queued, status.lines_dropped = engine:status()
     status.connection = connected == nil and "connecting"
       or (connected and "connected" or "disconnected")
-    status.last_error = last_error and worker._log:without_token(last_error)
+    status.last_error = last_error and service.log:without_token(last_error)
   end
-  if not worker._settings().enabled then
+  if not service.settings.enabled then
     status.connection = "disabled"
-  elseif worker._retired or (worker._supervisor and worker._supervisor.closed) then
+  elseif service.retired or (service.supervisor and service.supervisor.closed) then
     status.connection = "shut_down"
   end
-  for index, process in ipairs(worker._processes) do
+  for index, process in ipairs(service.processes) do
     local state, run_id = "idle", nil
     if engine then
       state, run_id = engine:state(index)

@@ -1,7 +1,6 @@
 --- A started worker's Lua side: turns the engine's events into runs, and sees the shutdown out.
+local Pending = require("synapsys.runtime.pending")
 local Run = require("synapsys.runtime.run")
-local Waits = require("synapsys.runtime.pending")
-local capture = require("synapsys.runtime.capture")
 local errors = require("synapsys.base.errors")
 local native = require("synapsys.native")
 
@@ -11,22 +10,43 @@ local native = require("synapsys.native")
 ---@field type "endless"|"progressive"
 ---@field body synapsys.Body
 ---@field on_stop? fun(ctx: synapsys.Context)
+---@field timeout? number
+---@field grace number
 
----@class synapsys.Supervisor
+--- What decides when tasks run. There are two, in host/.
+---@class synapsys.Scheduler
+---@field now fun(): number
+---@field spawn fun(self, task: synapsys.Task, spawner: synapsys.Task?): boolean?, string?
+---@field wake fun(self, task: synapsys.Task) ends a park, and does nothing at other times
+---@field drive fun(self, supervisor: synapsys.Supervisor): boolean false if this code cannot wait
+---@field idle_until fun(self, task: synapsys.Task): number until when the task may block the VM
+---@field most_spare_threads number for each run
+
+---@class synapsys.SupervisorParts
 ---@field engine any
----@field host synapsys.Host
+---@field scheduler synapsys.Scheduler
 ---@field log synapsys.Log
 ---@field processes synapsys.Process[]
----@field waits synapsys.Waits
+---@field settings table<string, any>
+---@field new_context fun(run: synapsys.Run): synapsys.Context
+---@field pending? synapsys.Pending by default the engine's
+---@field client? synapsys.cheetah.Client
+---@field on_last_beat? fun() Core has heard all it will, though bodies may remain
+---@field on_closing? fun() the engine's descriptor is about to be closed
+
+---@class synapsys.Supervisor: synapsys.SupervisorParts
+---@field pending synapsys.Pending
 ---@field returns? synapsys.Returns
 ---@field runs table<integer, synapsys.Run> those in flight, by process
 ---@field in_flight integer
 ---@field deadline? number set once the shutdown has begun
+---@field last_beat_over boolean
 ---@field beats_over boolean
 ---@field closed boolean
 ---@field stragglers? string[] the processes that outlasted the shutdown
 ---@field dispatching boolean
----@field captures boolean
+---@field package new_run function
+---@field package look_again fun()
 local Supervisor = {}
 Supervisor.__index = Supervisor
 
@@ -35,47 +55,105 @@ local THREAD_GRACE = 0.03
 
 local MOST_NAMES_SHOWN = 20
 
----@param engine any
----@param host synapsys.Host
----@param log synapsys.Log
----@param processes synapsys.Process[]
----@param captures boolean
----@return synapsys.Supervisor
-function Supervisor.new(engine, host, log, processes, captures)
-  return setmetatable({
-    engine = engine,
-    host = host,
-    log = log,
-    processes = processes,
-    captures = captures,
-    waits = Waits.new(engine),
-    runs = {},
-    in_flight = 0,
-    beats_over = false,
-    closed = false,
-    dispatching = false,
-  }, Supervisor)
-end
-
-function Supervisor:hold_capture()
-  if self.captures then
-    capture.hold(self, self.host.sites or capture.standard_sites())
+--- Closes the worker once the final beat, and the last reports to Cheetah, are over.
+---@param self synapsys.Supervisor
+local function advance_shutdown(self)
+  local reported = not self.returns
+  if self.returns and (self.in_flight == 0 or self.last_beat_over or self.beats_over) then
+    reported = self.returns:wind_up(self.closed and 0 or self.deadline, self.look_again)
+  end
+  if self.beats_over and reported then
+    self:close()
   end
 end
 
 ---@param self synapsys.Supervisor
+---@param run synapsys.Run
+local function on_accepted(self, run)
+  local name = run.process.name
+  if self.settings.capture_console and not run.captured then
+    self.log:write(
+      "warn",
+      ("'%s' was started without a usable runId, so its output is not sent to Core"):format(name)
+    )
+  end
+  self.log:write("info", ("'%s' started as run %s"):format(name, run.id or "?"))
+  if self.returns then
+    self.returns:on_accepted(run)
+  end
+end
+
+---@param run synapsys.Run
+---@return string
+local function ending_of(run)
+  if run.failure then
+    return "ended in failure"
+  end
+  return run.stop_reason and "was ended by a " .. run.stop_reason or "finished"
+end
+
+---@param self synapsys.Supervisor
+---@param run synapsys.Run
+local function on_finished(self, run)
+  self.runs[run.process.index], self.in_flight = nil, self.in_flight - 1
+  if run.began then
+    local time = errors.span(self.scheduler.now() - run.began)
+    self.log:write("info", ("'%s' %s after %s"):format(run.process.name, ending_of(run), time))
+  end
+  if self.returns then
+    self.returns:on_finished(run)
+  end
+  if self.deadline then
+    advance_shutdown(self)
+  end
+end
+
+---@param parts synapsys.SupervisorParts becomes the supervisor
+---@return synapsys.Supervisor
+function Supervisor.new(parts)
+  local self = setmetatable(parts, Supervisor) --[[@as synapsys.Supervisor]]
+  self.pending, self.runs, self.in_flight = self.pending or Pending.new(self.engine), {}, 0
+  self.last_beat_over, self.beats_over, self.closed, self.dispatching = false, false, false, false
+  function self.look_again()
+    advance_shutdown(self)
+  end
+  ---@type synapsys.RunServices
+  local services = {
+    engine = self.engine,
+    scheduler = self.scheduler,
+    pending = self.pending,
+    log = self.log,
+    settings = self.settings,
+    new_context = self.new_context,
+    on_accepted = function(run)
+      on_accepted(self, run)
+    end,
+    on_finished = function(run)
+      on_finished(self, run)
+    end,
+  }
+  self.new_run = Run.maker(services)
+  self.returns = self.client and self.client:_serve(services, self.processes)
+  services.returns = self.returns
+  return self
+end
+
+--- By the name of the engine's event.
+---@type table<string, fun(self: synapsys.Supervisor, first: any, second: any)>
+local handlers = {}
+
+---@param self synapsys.Supervisor
 ---@param index integer
 ---@return synapsys.Run
-local function new_run(self, index)
+local function add_run(self, index)
   local _, id = self.engine:state(index)
-  local run = Run.new(self, self.processes[index], id, native.run(self.engine, index))
+  local run = self.new_run(self.processes[index], id, native.run(self.engine, index))
   self.runs[index] = run
   return run
 end
 
----@param index integer
-function Supervisor:on_start(index)
-  local made, run = pcall(new_run, self, index)
+function handlers.start(self, index)
+  local made, run = pcall(add_run, self, index)
   if not made then
     self.engine:refuse(index)
     local name = self.processes[index].name
@@ -83,14 +161,13 @@ function Supervisor:on_start(index)
     return
   end
   self.in_flight = self.in_flight + 1
-  local called, spawned, problem = pcall(self.host.spawn, self.host, run.body)
+  local called, spawned, problem = pcall(self.scheduler.spawn, self.scheduler, run.body)
   if not (called and spawned) then
     run:finish_at_once(errors.describe(called and problem or spawned))
   end
 end
 
----@param index integer
-function Supervisor:on_stop(index)
+function handlers.stop(self, index)
   local run = self.runs[index]
   if run then
     run:interrupt()
@@ -100,39 +177,32 @@ function Supervisor:on_stop(index)
   end
 end
 
----@param level synapsys.Level
----@param message string
-function Supervisor:on_note(level, message)
+function handlers.note(self, level, message)
   self.log:write(level, message)
 end
 
----@param id integer
-function Supervisor:on_wait_over(id)
-  self.waits:on_over(id)
+function handlers.wait_over(self, id)
+  self.pending:on_over(id)
 end
 
----@param deadline number
-function Supervisor:on_draining(deadline)
+function handlers.draining(self, deadline)
   self.deadline = deadline
   self.log:write("debug", "shutting down")
-  self:advance_shutdown()
+  advance_shutdown(self)
 end
 
----@param deadline number
-function Supervisor:on_finished(deadline)
+function handlers.last_beat(self)
+  self.last_beat_over = true
+  advance_shutdown(self)
+  if self.on_last_beat then
+    self.on_last_beat()
+  end
+end
+
+function handlers.finished(self, deadline)
   self.deadline, self.beats_over = deadline, true
-  self:advance_shutdown()
+  advance_shutdown(self)
 end
-
-local HANDLERS = {
-  start = Supervisor.on_start,
-  stop = Supervisor.on_stop,
-  note = Supervisor.on_note,
-  wait_over = Supervisor.on_wait_over,
-  draining = Supervisor.on_draining,
-  last_beat = function() end,
-  finished = Supervisor.on_finished,
-}
 
 --- Handles one event. False if there was none.
 ---@return boolean
@@ -143,7 +213,7 @@ function Supervisor:dispatch()
   end
   local nested = self.dispatching
   self.dispatching = true
-  local ok, problem = pcall(HANDLERS[kind], self, first, second)
+  local ok, problem = pcall(handlers[kind], self, first, second)
   self.dispatching = nested
   if not ok then
     self.log:write("error", "internal error: " .. errors.describe(problem))
@@ -151,37 +221,10 @@ function Supervisor:dispatch()
   return true
 end
 
----@param run synapsys.Run
-function Supervisor:on_run_accepted(run)
-  local name = run.process.name
-  if self.captures and not run.captured then
-    self.log:write(
-      "warn",
-      ("'%s' was started without a usable runId, so its output is not sent to Core"):format(name)
-    )
-  end
-  self.log:write("debug", ("'%s' started as run %s"):format(name, run.id or "?"))
-  if self.returns then
-    self.returns:on_accepted(run)
-  end
-end
-
----@param run synapsys.Run
-function Supervisor:on_run_finished(run)
-  self.runs[run.process.index], self.in_flight = nil, self.in_flight - 1
-  self.log:write("debug", ("'%s' ended"):format(run.process.name))
-  if self.returns then
-    self.returns:on_finished(run)
-  end
-  if self.deadline then
-    self:advance_shutdown()
-  end
-end
-
 --- Begins the shutdown, or brings its deadline forward.
 ---@param timeout number
 function Supervisor:shut_down(timeout)
-  self.deadline = math.min(self.deadline or math.huge, self.host.now() + timeout)
+  self.deadline = math.min(self.deadline or math.huge, self.scheduler.now() + timeout)
   self.engine:shut_down(self.deadline)
 end
 
@@ -190,19 +233,10 @@ function Supervisor:give_up_at()
   return self.deadline and self.deadline + THREAD_GRACE or math.huge
 end
 
---- Closes the worker once the final beat, and the last reports to Cheetah, are over.
-function Supervisor:advance_shutdown()
-  local reported = not self.returns or self.returns:wind_up(self.in_flight == 0)
-  if self.beats_over and reported then
-    self:close()
-  end
-end
-
---- Works until the worker has closed.
+--- Works until the worker has closed, if the calling code is able to wait.
 function Supervisor:drive_to_close()
-  while not self.closed and not self.engine:problem() do
-    self.host:drive(self)
-    if self.host.now() >= self:give_up_at() then
+  while not self.closed and not self.engine:problem() and self.scheduler:drive(self) do
+    if self.scheduler.now() >= self:give_up_at() then
       self:close()
     end
   end
@@ -223,20 +257,19 @@ function Supervisor:outcome()
   return nil, message:format(shown, more or ""), names
 end
 
---- Releases the thread, the descriptors and the capture. Bodies still in flight are left alive.
+--- Releases the thread and the descriptors. Bodies still in flight are left alive.
 function Supervisor:close()
   if self.closed then
     return
   end
   self.closed = true
-  capture.release(self)
-  if self.host.on_close then
-    self.host:on_close()
+  if self.on_closing then
+    self.on_closing()
   end
   if self.returns and self.deadline then
-    self.returns:wind_up(true)
+    self.returns:wind_up(0, self.look_again)
   end
-  self.waits:close()
+  self.pending:close()
   self.engine:close()
   while self:dispatch() do
   end
@@ -249,6 +282,7 @@ function Supervisor:close()
   if self.stragglers then
     self.log:write("warn", select(2, self:outcome()):sub(#"[Synapsys] " + 1))
   end
+  self.log:write("info", ("worker '%s' has shut down"):format(self.settings.worker_name))
 end
 
 return Supervisor

@@ -1,67 +1,104 @@
---- One coroutine of a run: the body, or an `on_stop` hook beside it.
+--- One thread of control in a run: its body, or something that was spawned. Schedulers resume
+--- tasks, and a task's own code waits through the methods in the second half.
+local Scope = require("synapsys.runtime.scope")
+local coroutines = require("synapsys.runtime.coroutines")
 local errors = require("synapsys.base.errors")
 local native = require("synapsys.native")
+local tasks = require("synapsys.runtime.current").tasks
 
-local rawequal = rawequal
-local close, create, resume = coroutine.close, coroutine.create, coroutine.resume
-local running, status, yield = coroutine.running, coroutine.status, coroutine.yield
+local can_yield, rawequal = native.can_yield, rawequal
+local resume, running, yield = coroutine.resume, coroutine.running, coroutine.yield
+local status = coroutine.status
+local unpack = table.unpack or unpack ---@diagnostic disable-line: deprecated
 
 --- `parked` lasts until `deadline` or a wake; `foreign` leaves the yielded values in `yielded`.
 ---@alias synapsys.TaskState "ready"|"parked"|"foreign"|"done"
+
+--- A function, its arguments, and in `n` how many there are of both.
+---@alias synapsys.Call { [integer]: any, n: integer }
 
 ---@class synapsys.Task
 ---@field run synapsys.Run
 ---@field handle any the native run
 ---@field output any the same while output is captured, or false
----@field shields integer
+---@field root synapsys.Scope
+---@field scope synapsys.Scope the innermost
+---@field call synapsys.Call|false until it begins
+---@field conclude fun(task: synapsys.Task, ok: boolean, ...: any) gets what came of the call
+---@field thread thread|false the outermost
+---@field raised? synapsys.Failure
 ---@field deadline number
 ---@field parked boolean
----@field yielded? table
----@field thread? thread
 ---@field waiting boolean suspended other than by a bare `coroutine.yield()`
+---@field yielded? table
 ---@field next synapsys.Task|false its neighbours among the ready tasks
 ---@field previous synapsys.Task|false
----@field rank integer|false its place among the timers
----@field signal? any what a host's thread waits on while the task is parked
----@field private main fun(task: synapsys.Task)
----@field private carry_on fun(task: synapsys.Task, trace: string?)
+---@field rank integer|false its place among the deadlines
+---@field strand? synapsys.Strand
+---@field origin? string where it was spawned
+---@field over? boolean
+---@field results? synapsys.Call what `wait` then gives
+---@field completed? boolean those are its function's
+---@field waiters? synapsys.Task[]
+---@field heard? boolean it has been waited for
 local Task = {}
 Task.__index = Task
 
--- Only our own yields carry these.
-local PARK, GIVE_WAY, DONE = {}, {}, {}
-
----@param task synapsys.Task
----@param fn function
----@param argument any
-local function enter(task, fn, argument)
-  fn(task, argument)
-  return DONE
-end
+-- Only our own yields and resumes carry these.
+local PARK, GIVE_WAY, REJECT = {}, {}, {}
+local JOB, DONE = coroutines.JOB, coroutines.DONE
+local NEVER = math.huge
 
 ---@param run synapsys.Run
----@param main fun(task: synapsys.Task)
----@param carry_on fun(task: synapsys.Task, trace: string?) runs if `main` has to be abandoned
+---@param parent synapsys.Scope|false
+---@param call synapsys.Call
+---@param conclude fun(task: synapsys.Task, ok: boolean, ...: any)
 ---@return synapsys.Task
-function Task.new(run, main, carry_on)
-  return setmetatable({
+function Task.new(run, parent, call, conclude)
+  local task = setmetatable({
     run = run,
     handle = run.handle,
     output = run.captured and run.handle,
-    main = main,
-    carry_on = carry_on,
-    shields = 0,
+    call = call,
+    conclude = conclude,
     deadline = 0,
     parked = false,
-    waiting = false,
-    -- Present from the start, so that moving a task between queues needs no memory.
+    waiting = true,
+    -- Present from the start, so that setting them needs no memory.
+    root = false,
+    scope = false,
+    thread = false,
     next = false,
     previous = false,
     rank = false,
   }, Task)
+  task.root = Scope.new(task, parent)
+  task.scope = task.root
+  return task
 end
 
--- From outside the coroutine: what schedulers call.
+--- The cancellation that the task's code should act on now. Asking counts as having noticed it.
+---@param task synapsys.Task
+---@return synapsys.Cancellation|false
+local function in_force(task)
+  local scope = task.scope
+  if scope.shields > 0 then
+    return false
+  elseif scope.deadline < NEVER then
+    scope:expire(task.run.scheduler.now())
+  end
+  local cancellation = scope.cancellation
+  if cancellation then
+    cancellation.seen = true
+  end
+  return cancellation
+end
+
+-- From outside the coroutine.
+
+function Task:wake()
+  self.run.scheduler:wake(self)
+end
 
 --- What became of the task, from the results of resuming its coroutine.
 ---@param ok boolean
@@ -74,7 +111,9 @@ function Task:classify(ok, first, ...)
     return "ready"
   elseif rawequal(first, DONE) then
     return "done"
-  elseif ok and status(self.thread) == "suspended" then
+  elseif
+    ok and status(self.thread --[[@as thread]]) == "suspended"
+  then
     self.yielded, self.waiting = { n = select("#", ...) + 1, first, ... }, true
     return "foreign"
   end
@@ -83,59 +122,46 @@ function Task:classify(ok, first, ...)
   return "done"
 end
 
---- Starts a new coroutine. That is left this late because nginx ties a coroutine to the timer in
---- which it was made.
----@private
+---@param task synapsys.Task
 ---@param fn function
----@param argument any
 ---@return synapsys.TaskState
-function Task:launch(fn, argument)
-  local thread = create(enter)
-  self.thread, self.waiting = thread, false
-  return self:classify(resume(thread, self, fn, argument))
-end
-
---- Closes the coroutine instead of resuming it, and carries on in a new one.
----@private
----@param trace? string
----@return synapsys.TaskState
-function Task:abandon(trace)
-  if close and status(self.thread) == "suspended" then
-    local closed, problem = close(self.thread)
-    if not closed and not trace and not self.run:is_own_cancellation(problem) then
-      trace = errors.describe(problem)
-    end
-  end
-  self.output = self.run.captured and self.handle
-  return self:launch(self.carry_on, trace)
+local function launch(task, fn, ...)
+  local thread = coroutines.take(task)
+  task.thread, task.call, task.waiting = thread, false, false
+  return task:classify(resume(thread, JOB, task.conclude, task, fn, ...))
 end
 
 --- Runs the task until it next yields.
----@param stopping any whether the run has been told to stop
+---@param stop_reason synapsys.StopReason|false|nil the run's, which its tree may not know yet
 ---@param ... any the answer to a foreign yield
 ---@return synapsys.TaskState
-function Task:advance(stopping, ...)
-  local thread = self.thread
-  if not thread then
-    return self:launch(self.main)
-  elseif stopping and not self.waiting and self.shields == 0 then
-    return self:abandon()
+function Task:advance(stop_reason, ...)
+  if stop_reason then
+    self.run.body.root:cancel(stop_reason)
+  end
+  local call, thread = self.call, self.thread --[[@as thread]]
+  if call then
+    return launch(self, unpack(call, 1, call.n))
+  end
+  local cancellation = not self.waiting and in_force(self)
+  if cancellation then
+    return launch(self, error, coroutines.abandon(self, thread, cancellation), 0)
   end
   self.waiting = false
   return self:classify(resume(thread, ...))
 end
 
---- Fails the task for a foreign yield that this host cannot answer.
+--- Fails the innermost scope for a foreign yield that this host cannot answer.
 ---@return synapsys.TaskState
 function Task:reject_yield()
-  local message = "[Synapsys] the body yielded values to a scheduler that is not running this "
-    .. "worker; wait with ctx:sleep, ctx:poll or ctx:request, or attach the worker to that host"
-  return self:abandon(errors.trace(message, self.thread))
+  if self.scope ~= self.root then
+    return self:advance(false, REJECT)
+  end
+  return launch(self, error, coroutines.abandon(self, self.thread --[[@as thread]]), 0)
 end
 
--- From inside the coroutine: what the context calls.
+-- From inside the coroutine.
 
----@private
 ---@param request table
 function Task:suspend(request)
   self.waiting = true
@@ -144,42 +170,184 @@ function Task:suspend(request)
   until not self.waiting -- other code that has got hold of the coroutine cannot end the wait
 end
 
+local relay
+
+---@param scope synapsys.Scope
+---@param thread thread
+local function answer(scope, thread, ...)
+  if rawequal((...), REJECT) and scope.task.scope == scope then
+    return false, coroutines.abandon(scope.task, thread)
+  end
+  return relay(scope, thread, resume(thread, ...))
+end
+
+--- Passes an inner coroutine's yields on to the scheduler, until its function has ended.
+---@param scope synapsys.Scope
+---@param thread thread
+---@param resumed boolean
+function relay(scope, thread, resumed, first, ...)
+  if rawequal(first, DONE) then
+    return ...
+  elseif first ~= nil and (resumed and status(thread) == "suspended") or (...) ~= nil then
+    return answer(scope, thread, yield(first, ...))
+  elseif not resumed or status(thread) ~= "suspended" then
+    return false, first
+  end
+  local task = scope.task
+  task:suspend(GIVE_WAY)
+  local cancellation = in_force(task)
+  if cancellation then
+    return false, coroutines.abandon(task, thread, cancellation)
+  end
+  return relay(scope, thread, resume(thread))
+end
+
+local function pass_on(_, ...)
+  return ...
+end
+
+--- Opens a scope inside the innermost one. `nesting.leave` must follow.
+---@return synapsys.Scope
+function Task:open_scope()
+  local scope = Scope.new(self, self.scope)
+  self.scope = scope
+  return scope
+end
+
+--- Runs the innermost scope's function, and returns as `pcall` does. It gets a coroutine of its
+--- own, so that it can be cancelled alone even at a bare `coroutine.yield()`.
+---@param fn function
+---@param ... any
+---@return boolean ok
+---@return any ...
+function Task:enter(fn, ...)
+  local thread = coroutines.take(self)
+  return relay(self.scope, thread, resume(thread, JOB, pass_on, self, fn, ...))
+end
+
 ---@return boolean
 function Task:can_wait()
-  return running() == self.thread and native.can_yield()
+  return tasks[running()] == self and can_yield()
 end
 
----@return synapsys.StopReason|false
-function Task:cancellation_reason()
-  return self.shields == 0 and self.handle:stop_reason()
-end
-
-function Task:give_way_if_due()
-  if self.handle:slice_is_spent() and self:can_wait() then
-    self:suspend(GIVE_WAY)
+--- The cancellation that the task's code should act on now. Asking counts as having noticed it.
+---@return synapsys.Cancellation|false
+function Task:cancellation()
+  local stop_reason = self.handle:stop_reason()
+  if stop_reason then
+    self.run.body.root:cancel(stop_reason)
   end
+  return in_force(self)
 end
 
---- Waits until the deadline, which is 0 just to give way, or until `wait.over`.
---- False if a stop came first.
----@param deadline number
----@param wait? synapsys.Wait
+--- Whether a stop of the run would not reach the task's code as things stand.
 ---@return boolean
-function Task:wait_until(deadline, wait)
-  if self:cancellation_reason() then
-    self:give_way_if_due() -- it may be catching its cancellation in a loop
-    return false
+function Task:is_shielded()
+  local scope = self.scope ---@type synapsys.Scope|false
+  local shielded = self.scope.shields > 0
+  while scope and not shielded do
+    shielded, scope = scope.sheltered or false, scope.parent
   end
+  return shielded
+end
+
+--- For how many seconds it may block the VM without keeping anything else waiting.
+---@return number
+function Task:idle_time()
+  local scope, scheduler = self.scope, self.run.scheduler
+  local moment = scheduler:idle_until(self)
+  if scope.shields == 0 then
+    moment = scope.cancellation and 0 or math.min(moment, scope.deadline)
+  end
+  return moment > 0 and math.max(moment - scheduler.now(), 0) or 0
+end
+
+function Task:raise_cancellation()
+  error(self:cancellation(), 0)
+end
+
+---@param task synapsys.Task
+local function give_way_if_due(task)
+  if task.handle:slice_is_spent() and task:can_wait() then
+    task:suspend(GIVE_WAY)
+  end
+end
+
+--- Gives way if the time slice is spent, and raises any cancellation.
+function Task:checkpoint()
+  if self.handle:needs_attention() then
+    give_way_if_due(self)
+    local cancellation = self:cancellation()
+    if cancellation then
+      error(cancellation, 0)
+    end
+  end
+end
+
+--- Sleeps until the deadline or a wake, whatever is cancelled.
+---@param deadline number
+function Task:park(deadline)
   self.deadline = deadline
+  self:suspend(PARK)
+end
+
+--- Waits for that long, or until `wait.over`. False if a cancellation came first.
+---@param seconds number
+---@param wait? { over: any }
+---@return boolean
+function Task:pass(seconds, wait)
+  local scope = self.scope
+  if (scope.cancellation or scope.deadline < NEVER) and in_force(self) then
+    give_way_if_due(self) -- it may be catching its cancellation in a loop
+    return false
+  elseif seconds == 0 then
+    self:suspend(GIVE_WAY)
+    return not ((scope.cancellation or scope.deadline < NEVER) and in_force(self))
+  end
+  local now = self.run.scheduler.now
+  local deadline = seconds < NEVER and now() + seconds or NEVER
   repeat
-    self:suspend(PARK)
+    self:park(scope.shields == 0 and scope.deadline < deadline and scope.deadline or deadline)
     if wait and wait.over then
       return true
-    elseif self:cancellation_reason() then
+    elseif in_force(self) then
       return false
     end
-  until deadline == 0 or self.run.supervisor.host.now() >= deadline
+  until deadline < NEVER and now() >= deadline
   return true
+end
+
+--- The same for something that the native side is doing, which this leaves alone.
+---@param wait synapsys.Wait
+---@param seconds? number
+---@return boolean
+function Task:await(wait, seconds)
+  function wait.on_over()
+    self:wake()
+  end
+  return wait.over or self:pass(seconds or NEVER, wait)
+end
+
+---@param scope synapsys.Scope
+---@param ok boolean
+local function lower_shield(scope, ok, ...)
+  if not scope.closing then
+    scope:unshield()
+  end
+  if not ok then
+    error((...), 0)
+  end
+  return ...
+end
+
+--- Calls the function with the cancellations of every open scope held off.
+---@param fn function
+---@param ... any
+---@return any ...
+function Task:shield(fn, ...)
+  local scope = self.scope
+  scope.shields = scope.shields + 1
+  return lower_shield(scope, xpcall(fn, coroutines.on_error, ...))
 end
 
 return Task

@@ -1,8 +1,6 @@
 --- Steps a worker from Luanti's server step. `_G` is the mods' sandbox.
-local Scheduler = require("synapsys.host.round_robin")
-local Worker = require("synapsys.worker")
-local capture = require("synapsys.runtime.capture")
 local errors = require("synapsys.base.errors")
+local host = require("synapsys.host")
 local schema = require("synapsys.options.schema")
 local types = require("synapsys.options.types")
 
@@ -18,7 +16,7 @@ local FIELDS = { { "budget", types.timeout } }
 
 --- Lends the SDK the sandbox's own forms of what the trusted load left out.
 function adapter.enter_sandbox()
-  io.open, debug.getinfo = sandbox.io.open, sandbox.debug.getinfo -- luacheck: ignore 122
+  io.open = sandbox.io.open -- luacheck: ignore 122
 end
 
 --- With mod security off every mod can read everything, and the operator has chosen that.
@@ -41,35 +39,15 @@ function adapter.sink(level, message)
 end
 
 --- Verbose lines are left out, as they hold things that were never meant to leave the machine.
----@param log function
----@param tap synapsys.Tap
----@return function
-local function tee_log(log, tap)
-  local quiet_log = capture.quietly(log)
-  return function(...)
-    local output = tap.output()
-    if not output then
-      return log(...)
-    end
-    local level, text = ...
-    if text == nil then
-      level, text = "none", level
-    end
-    if not UNCAPTURED[level] and (type(text) == "string" or type(text) == "number") then
-      output:log(level == "error" or level == "warning", text)
-    end
-    return quiet_log(...)
+---@return string? text
+---@return boolean? is_error
+local function hear_log(level, text)
+  if text == nil then
+    level, text = "none", level
   end
-end
-
----@return synapsys.Site[]
-local function sites()
-  local list = capture.standard_sites()
-  for _, site in ipairs(list) do
-    site[1] = site[1] == io and sandbox.io or site[1]
+  if not UNCAPTURED[level] and (type(text) == "string" or type(text) == "number") then
+    return text .. "", level == "error" or level == "warning"
   end
-  list[#list + 1] = { sandbox.core, "log", tee_log }
-  return list
 end
 
 --- Starts the worker, steps it on each server step, and shuts it down with the server.
@@ -78,22 +56,25 @@ end
 ---@return true? ok
 ---@return string? problem
 function adapter.attach(worker, options)
-  local budget, scheduler = schema.read(FIELDS, options, "attach").budget, Scheduler.new()
-  scheduler.sites, scheduler.sink = sites(), adapter.sink
-  local started, problem = Worker._start(worker, "attach", scheduler)
-  if worker._supervisor then
+  local budget = schema.read(FIELDS, options, "attach").budget
+  local started, link = host.attach(worker, {
+    log = adapter.sink,
+    io = sandbox.io,
+    taps = { { sandbox.core, "log", hear_log } },
+  })
+  if type(link) == "table" then
     sandbox.core.register_globalstep(function()
       -- Luanti stops the server if a callback raises.
       local ok, raised = pcall(worker.step, worker, budget)
       if not ok then
-        worker._log:write("error", "step failed: " .. errors.describe(raised))
+        link:log("error", "step failed: " .. errors.describe(raised))
       end
     end)
     sandbox.core.register_on_shutdown(function()
       worker:shutdown()
     end)
   end
-  return started, problem
+  return started, not started and link --[[@as string]] or nil
 end
 
 return adapter

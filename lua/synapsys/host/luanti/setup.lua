@@ -99,7 +99,7 @@ local function new_worker(given, gate, paths, logger)
   options.core_token = STAND_IN
   options.returns = own.returns and new_client(own.returns, gate, paths, logger)
   local worker = synapsys.new(options)
-  local values = worker._settings()
+  local values = worker._service.all_settings()
   if values.enabled then
     local path = own.core_token_file
       or os.getenv("SYNAPSYS_CORE_TOKEN_FILE")
@@ -135,7 +135,7 @@ return function(options, gate)
     adapter.refuse_exposed(paths)
     return {
       worker = worker,
-      returns = worker._settings().returns,
+      returns = worker._service.all_settings().returns,
       attach = adapter.attach,
       current = synapsys.current,
       is_cancelled = synapsys.is_cancelled,

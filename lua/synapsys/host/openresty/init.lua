@@ -1,8 +1,8 @@
 --- Runs a worker inside nginx. One nginx worker at a time owns it.
-local Host = require("synapsys.host.openresty.hooks")
 local Ownership = require("synapsys.host.openresty.ownership")
-local Worker = require("synapsys.worker")
 local errors = require("synapsys.base.errors")
+local host = require("synapsys.host")
+local new_hooks = require("synapsys.host.openresty.hooks")
 local schema = require("synapsys.options.schema")
 local types = require("synapsys.options.types")
 
@@ -21,17 +21,17 @@ local FIELDS = { { "lock_dir", types.name, default = "/tmp" } }
 local attached = {}
 
 --- An obstacle is reported when it is met twice running: a dying owner's locks go one by one.
----@param worker synapsys.Worker
+---@param link synapsys.host.Link
 ---@param ownership synapsys.Ownership
 ---@return boolean
-local function win_election(worker, ownership)
+local function win_election(link, ownership)
   local previous, reported
-  while not ngx.worker.exiting() and not worker._retired do
+  while not ngx.worker.exiting() and not link:is_over() do
     local won, obstacle = ownership:take()
     if won then
       return true
     elseif obstacle and obstacle == previous and obstacle ~= reported then
-      worker._log:write("warn", "the worker is waiting to start: " .. obstacle)
+      link:log("warn", "the worker is waiting to start: " .. obstacle)
       reported = obstacle
     end
     previous = obstacle
@@ -42,80 +42,83 @@ end
 
 --- On QUIT or reload nginx fires pending timers early. It drops that one too if
 --- lua_max_running_timers is used up, so the flag is also read once each heartbeat interval.
----@param supervisor synapsys.Supervisor
----@param settings table<string, any>
+---@param worker synapsys.Worker
+---@param link synapsys.host.Link
 ---@param ownership synapsys.Ownership
-local function watch_for_exit(supervisor, settings, ownership)
+local function watch_for_exit(worker, link, ownership)
   local function check()
-    if supervisor.closed then
+    if link:is_over() then
       return
     elseif ngx.worker.exiting() then
-      supervisor:shut_down(settings.shutdown_timeout)
+      worker:shutdown()
     else
       ownership:take()
-      supervisor.waits:after(settings.heartbeat_interval, check)
+      link:after(link.settings.heartbeat_interval, check)
     end
   end
   local function on_timer(premature)
     if premature then
       check()
-    elseif not supervisor.closed then
+    elseif not link:is_over() then
       ngx.timer.at(FOREVER_MS / 1000, on_timer)
     end
   end
   on_timer(false)
-  check()
-end
-
----@param supervisor synapsys.Supervisor
----@param host synapsys.OpenRestyHost
----@param folder string
-local function pump_events(supervisor, host, folder)
-  local socket = ngx.socket.tcp()
-  socket:settimeouts(1000, 1000, FOREVER_MS)
-  local relayed, problem = supervisor.engine:relay(folder, function(path)
-    assert(socket:connect("unix:" .. path))
-  end)
-  while relayed and not supervisor.closed do
-    host:dispatch(supervisor)
-    if not supervisor.closed then
-      relayed, problem = socket:receiveany(256)
-    end
-  end
-  socket:close()
-  if not supervisor.closed then
-    supervisor.log:write("error", "cannot hear from the heartbeat thread: " .. problem)
-    supervisor:shut_down(0)
-    supervisor:close()
-  end
+  link:after(0, check)
 end
 
 ---@param worker synapsys.Worker
----@param host synapsys.OpenRestyHost
----@param ownership synapsys.Ownership
-local function serve(worker, host, ownership)
-  local supervisor, problem = worker:_connect(host)
-  if not supervisor then
-    return host.sink("error", problem --[[@as string]])
+---@return boolean
+local function has_bodies(worker)
+  for _, process in pairs(worker:status().processes) do
+    if process.state == "running" or process.state == "stopping" then
+      return true
+    end
   end
-  worker._log:write("debug", "nginx worker " .. ngx.worker.pid() .. " owns the worker")
-  watch_for_exit(supervisor, worker._settings(), ownership)
-  pump_events(supervisor, host, ownership.folder)
+  return false
+end
+
+---@param worker synapsys.Worker
+---@param link synapsys.host.Link
+---@param ownership synapsys.Ownership
+---@param line synapsys.OpenRestyLine
+local function serve(worker, link, ownership, line)
+  local started, problem = link:start()
+  if not started then
+    return ngx.log(ngx.ERR, problem)
+  end
+  link:log("debug", "nginx worker " .. ngx.worker.pid() .. " owns the worker")
+  watch_for_exit(worker, link, ownership)
+  local socket = ngx.socket.tcp()
+  socket:settimeouts(1000, 1000, FOREVER_MS)
+  function line.listen()
+    local heard, why_not = socket:receiveany(256)
+    assert(heard or link:is_over(), why_not)
+  end
+  local ok
+  ok, problem = link:relay(ownership.folder, function(path)
+    assert(socket:connect("unix:" .. path))
+  end)
+  if ok then
+    ok, problem = pcall(link.serve, link)
+  end
+  socket:close()
+  if not ok then
+    link:log("error", "cannot hear from the heartbeat thread: " .. problem)
+    worker:shutdown(0)
+  end
   -- A body that ignored the stop must not run beside its successor.
-  while supervisor.in_flight > 0 do
+  while has_bodies(worker) do
     ngx.sleep(ELECTION_PAUSE)
   end
 end
 
----@param worker synapsys.Worker
----@param host synapsys.OpenRestyHost
----@param ownership synapsys.Ownership
-local function stand_for_owner(_, worker, host, ownership)
-  if win_election(worker, ownership) then
-    serve(worker, host, ownership)
+local function stand_for_owner(_, worker, link, ownership, line)
+  if win_election(link, ownership) then
+    serve(worker, link, ownership, line)
     ownership:release()
   end
-  host:release()
+  link:release()
 end
 
 --- Call it in `init_worker_by_lua`, in every nginx worker.
@@ -124,25 +127,27 @@ end
 ---@return true? ok
 ---@return string? problem
 function adapter.attach(worker, options)
-  if not ngx then
+  if not rawget(_G, "ngx") then
     errors.misuse("synapsys.host.openresty works only inside nginx")
   end
   local lock_dir, process = schema.read(FIELDS, options, "attach").lock_dir, require("ngx.process")
-  -- The privileged agent is another user, so it would not see the workers' locks.
-  if not Worker._claim(worker, "attach") or process.type() == "privileged agent" then
+  local line = {}
+  local link = host.link(worker, new_hooks(line))
+  if not link then
+    return true
+  elseif process.type() == "privileged agent" then
+    link:release() -- it is another user, so it would not see the workers' locks
     return true
   end
-  local settings = worker._settings()
-  local ownership = Ownership.new(lock_dir, settings, process.get_master_pid())
-  local host = Host.new(settings.capture_console)
-  worker._log:use_host(host.sink)
+  line.link = link
+  local ownership = Ownership.new(lock_dir, link.settings, process.get_master_pid())
   local ok, problem = ownership:prepare()
   if ok then
-    ok, problem = ngx.timer.at(0, stand_for_owner, worker, host, ownership)
+    ok, problem = ngx.timer.at(0, stand_for_owner, worker, link, ownership, line)
   end
   if not ok then
-    host:release()
-    worker._log:write("error", "cannot attach the worker: " .. problem)
+    link:release()
+    link:log("error", "cannot attach the worker: " .. problem)
     return nil, "[Synapsys] cannot attach the worker: " .. problem
   end
   attached[#attached + 1] = worker

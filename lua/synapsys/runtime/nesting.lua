@@ -1,0 +1,223 @@
+--- How scopes end: no task outlives its scope, cleanup runs last, and no error is lost.
+local Task = require("synapsys.runtime.task")
+local coroutines = require("synapsys.runtime.coroutines")
+local errors = require("synapsys.base.errors")
+
+local is_returned_failure = errors.is_returned_failure
+
+local nesting = {}
+
+local NEVER = math.huge
+local CANCELLED = { n = 2, nil, "cancelled" }
+
+-- So that a scope that never ends neither hoards its tasks' errors nor keeps them quiet.
+local MOST_UNHEARD = 1000
+
+---@param scope synapsys.Scope
+---@param failure synapsys.Failure
+local function fail(scope, failure)
+  local run = scope.task.run
+  if scope.on_failure then
+    scope.on_failure(run, failure)
+  elseif scope.failure then
+    run:report("error", "also failed", failure.trace)
+  else
+    scope.failure = failure
+  end
+  scope:cancel("cancel")
+end
+
+---@param task synapsys.Task
+---@param trace string
+---@return string
+local function with_origin(task, trace)
+  return trace .. "\n\tin a task spawned at " .. task.origin
+end
+
+--- A task's `nil, err` is for whoever waits for it. If nobody has, it is the scope's.
+---@param scope synapsys.Scope
+---@param fails boolean or else it is only logged
+local function hear_out(scope, fails)
+  local unheard = scope.unheard --[[@as synapsys.Task[] ]]
+  scope.unheard = nil
+  for _, task in ipairs(unheard) do
+    if not task.heard then
+      local err = task.results[2]
+      local trace = with_origin(task, errors.describe(err))
+      if fails then
+        fail(scope, { value = err, trace = trace })
+      else
+        task.run:report("warn", "did not wait for a task that returned an error", trace)
+      end
+    end
+  end
+end
+
+---@param scope synapsys.Scope
+local function await_tasks(scope)
+  local task = scope.task
+  while scope.first do
+    task:park(scope.cancellation and NEVER or scope.deadline)
+    if scope.deadline < NEVER then
+      scope:expire(task.run.scheduler.now())
+    end
+  end
+end
+
+local close
+
+---@param scope synapsys.Scope
+---@param fn function
+local function clean_up(scope, fn)
+  local task = scope.task
+  local inner = task:open_scope()
+  close(inner, task:enter(fn))
+  if inner.failure then
+    fail(scope, inner.failure)
+  end
+end
+
+--- Takes what came of the scope's function, waits for its tasks and runs its cleanup.
+---@param scope synapsys.Scope
+---@param ok boolean
+function close(scope, ok, first, second)
+  local task = scope.task
+  while task.scope ~= scope do -- Lua ran out of stack or memory in our own code
+    close(task.scope, false, task.scope.own or "the scope was left open")
+  end
+  if scope.shields > 0 then
+    scope.shields = 1
+    scope:unshield()
+  end
+  if not ok and scope:is_cancelled_by(first) then
+    scope.cut_short = first
+  elseif not ok then
+    fail(scope, coroutines.caught(task, first))
+  end
+  while scope.first or scope.unheard or (scope.deferred and scope.deferred[1]) do
+    local gave_up = not ok or is_returned_failure(first, second)
+    scope.closing = true
+    if scope.first then
+      if gave_up then
+        scope:cancel("cancel")
+      end
+      await_tasks(scope)
+    elseif scope.unheard then
+      hear_out(scope, not gave_up and not scope.cancellation)
+    else
+      scope.shields = 1
+      clean_up(scope, table.remove(scope.deferred))
+    end
+  end
+  scope:remove()
+  if scope ~= task.root then
+    task.scope = scope.parent --[[@as synapsys.Scope]]
+  end
+end
+
+--- Ends the innermost scope, given what `Task:enter` returned. Gives `true` and the results, or
+--- `false` and the error to raise: the scope's failure, or the cancellation of one around it.
+---@param scope synapsys.Scope
+---@param ok boolean
+---@param ... any
+---@return boolean ok
+---@return any ...
+function nesting.leave(scope, ok, ...)
+  close(scope, ok, ...)
+  local failure, cut_short = scope.failure, scope.cut_short
+  if failure then
+    return false, failure.value
+  elseif cut_short and cut_short ~= scope.own then
+    return false, cut_short
+  elseif not scope.own then
+    return ok, ...
+  elseif scope:timed_out() then
+    return true, nil, "timeout"
+  elseif ok then
+    return true, ...
+  end
+  return true
+end
+
+--- Returns or raises what `leave` gave.
+---@param scope synapsys.Scope
+---@param ok boolean
+---@param ... any
+---@return any ...
+function nesting.deliver(scope, ok, ...)
+  if ok then
+    return ...
+  end
+  local failure = scope.failure
+  if failure then
+    failure.trace = failure.trace .. errors.callers()
+    scope.task.raised = failure
+  end
+  error((...), 0)
+end
+
+---@param task synapsys.Task
+---@param err any
+local function note_unheard(task, err)
+  local scope = task.root.parent --[[@as synapsys.Scope]]
+  if not errors.is_cancellation(err) then
+    scope.unheard = scope.unheard or {}
+    table.insert(scope.unheard, task)
+    if #scope.unheard == MOST_UNHEARD then
+      hear_out(scope, false)
+    end
+  end
+end
+
+---@param task synapsys.Task
+---@param ok boolean
+local function conclude_task(task, ok, ...)
+  local root = task.root
+  local scope = root.parent --[[@as synapsys.Scope]]
+  local was_cancelled = root.own
+  close(root, ok, ...)
+  local failure, cancellation = root.failure, root.cancellation
+  if failure then
+    task.results = { n = 2, nil, failure.value }
+    failure.trace = with_origin(task, failure.trace)
+    fail(scope, failure)
+  elseif not ok or (root.cut_short and (was_cancelled or root.cut_short ~= root.own)) then
+    task.results = CANCELLED
+  else
+    task.results, task.completed = { n = select("#", ...), ... }, true
+    if is_returned_failure(...) and not was_cancelled then
+      note_unheard(task, (select(2, ...)))
+    end
+  end
+  if cancellation and cancellation.seen and cancellation ~= root.own then
+    scope.cut_short = scope.cut_short or cancellation
+  end
+  local waiters = task.waiters
+  task.over = true
+  for index = 1, waiters and #waiters or 0 do
+    waiters[index]:wake()
+  end
+  if scope.closing and not scope.first then
+    scope.task:wake()
+  end
+end
+
+--- Starts a task in the spawner's innermost scope. It first runs when the spawner gives way.
+---@param spawner synapsys.Task
+---@param origin string the place in the source, for its failure
+---@param fn function
+---@param ... any
+---@return synapsys.Task
+function nesting.spawn(spawner, origin, fn, ...)
+  local run = spawner.run
+  local task = Task.new(run, spawner.scope, { n = select("#", ...) + 1, fn, ... }, conclude_task)
+  task.origin = origin
+  local called, spawned, problem = pcall(run.scheduler.spawn, run.scheduler, task, spawner)
+  if not (called and spawned) then
+    task.root:remove()
+    errors.misuse("a task could not start: %s", errors.describe(called and problem or spawned))
+  end
+  return task
+end
+
+return nesting
