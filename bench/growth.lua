@@ -67,8 +67,8 @@ end)
 
 local stopping = with_sleepers(function(worker, count)
   return microseconds_each(count, function()
-    worker._supervisor:shut_down(60)
-    while worker._supervisor.in_flight > 0 do
+    worker._service.supervisor:shut_down(60)
+    while worker._service.supervisor.in_flight > 0 do
       worker:step()
     end
   end)

@@ -107,8 +107,8 @@ describe("the command table", function()
   end)
 
   it("fails a start whose handler fails, unacknowledged, and applies its siblings", function()
-    local create = rig.worker._scheduler.spawn
-    function rig.worker._scheduler.spawn(scheduler, task)
+    local create = rig.worker._service.stepper.spawn
+    function rig.worker._service.stepper.spawn(scheduler, task)
       assert(task.run.process.name ~= "once", "no room for a task")
       return create(scheduler, task)
     end
@@ -116,7 +116,7 @@ describe("the command table", function()
     rig:reaches("loop", "running", 1)
     rig:reaches("once", "failed", 0)
     assert.equal(1, rig:count_logged("'once' could not start: .*no room"))
-    rig.worker._scheduler.spawn = nil
+    rig.worker._service.stepper.spawn = nil
     rig:answer({ "once", "running", 1, 11 })
     rig:reaches("once", "idle", 1)
   end)

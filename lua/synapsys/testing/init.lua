@@ -1,21 +1,23 @@
 --- Runs a body in a spec: no network, no thread and fake time, on the real scheduler and lifecycle.
+local Context = require("synapsys.context")
 local Log = require("synapsys.runtime.log")
-local Scheduler = require("synapsys.host.round_robin")
+local Pending = require("synapsys.testing.pending")
+local RoundRobin = require("synapsys.host.round_robin")
 local Supervisor = require("synapsys.runtime.supervisor")
 local capture = require("synapsys.runtime.capture")
 local duration = require("synapsys.options.duration")
 local errors = require("synapsys.base.errors")
 local json = require("synapsys.json")
 local native = require("synapsys.native")
+local process = require("synapsys.options.process")
 local schema = require("synapsys.options.schema")
 local stand_ins = require("synapsys.testing.stand_ins")
 local types = require("synapsys.options.types")
 
----@class synapsys.testing.Options
+---@class synapsys.testing.Options: synapsys.ProcessOptions
 ---@field type? "endless"|"progressive" default "progressive"
 ---@field name? string default "job"
 ---@field run_id? string digits; default "1"
----@field on_stop? fun(ctx: synapsys.Context)
 ---@field request? fun(request: synapsys.Request): synapsys.Response?, string? answers ctx:request
 ---@field stop_after? synapsys.Duration when to send a stop
 ---@field shutdown_after? synapsys.Duration when to shut the worker down
@@ -62,11 +64,13 @@ local FIELDS = {
   { "type", types.one_of("endless", "progressive"), default = "progressive" },
   { "name", types.name, default = "job" },
   { "run_id", digits, default = "1" },
-  { "on_stop", types.callback },
   { "request", types.callback },
   { "stop_after", duration.seconds },
   { "shutdown_after", duration.seconds },
 }
+for _, field in ipairs(process.FIELDS) do
+  FIELDS[#FIELDS + 1] = field
+end
 
 --- Plays Core for one heartbeat, and for as many more as the queued lines need.
 ---@param job synapsys.testing.Job
@@ -126,8 +130,9 @@ end
 ---@param until_ended? boolean
 local function pass_time(job, deadline, until_ended)
   local supervisor = job._supervisor
-  local scheduler = supervisor.host --[[@as synapsys.Scheduler]]
-  supervisor:hold_capture()
+  local scheduler = supervisor.scheduler --[[@as synapsys.RoundRobin]]
+  local pending = supervisor.pending --[[@as synapsys.testing.Pending]]
+  capture.hold(supervisor, capture.standard_sites())
   for turn = 1, until_ended and PATIENCE_TURNS or math.huge do
     while job._moments[1] and job._moments[1].at <= job.time do
       table.remove(job._moments, 1).act(job)
@@ -140,10 +145,14 @@ local function pass_time(job, deadline, until_ended)
     end
     local next_moment = job._moments[1] and job._moments[1].at or math.huge
     local due = math.min(next_moment, scheduler.wake_at)
-    if (until_ended and supervisor.in_flight == 0) or job.time >= deadline then
+    if until_ended and supervisor.in_flight == 0 then
       return
+    elseif not pending:collect(due > job.time and job.time < deadline) then
+      if job.time >= deadline then
+        return
+      end
+      job.time = math.min(due > job.time and due or job.time + TURN, deadline, next_moment)
     end
-    job.time = math.min(due > job.time and due or job.time + TURN, deadline, next_moment)
   end
 end
 
@@ -166,9 +175,8 @@ end
 ---@return synapsys.testing.Job
 function testing.start(body, options)
   local values = schema.read(FIELDS, options, "synapsys.testing")
-  body = schema.check(types.callback, body, "the body")
-  local processes =
-    { { index = 1, name = values.name, type = values.type, body = body, on_stop = values.on_stop } }
+  values.index, values.body = 1, schema.check(types.callback, body, "the body")
+  local processes = { values }
   local job = setmetatable({
     lines = {},
     error_lines = {},
@@ -178,17 +186,25 @@ function testing.start(body, options)
     _moments = {},
   }, Job)
 
-  local scheduler = Scheduler.new()
+  local scheduler = RoundRobin.new()
   scheduler.slice = 0
   function scheduler.now()
     return job.time
   end
-  local engine = assert(native.engine(ENGINE_SETTINGS, processes, 1))
-  local supervisor =
-    Supervisor.new(engine, scheduler, Log.new("silent", function() end), processes, true)
-  supervisor.waits = stand_ins.waits(values.request)
-  supervisor.returns = stand_ins.returns(job)
-  job._supervisor = supervisor
+  job._supervisor = Supervisor.new({
+    engine = assert(native.engine(ENGINE_SETTINGS, processes, 1)),
+    scheduler = scheduler,
+    log = Log.new("silent", function() end),
+    processes = processes,
+    settings = ENGINE_SETTINGS,
+    new_context = Context._new,
+    pending = Pending.new(values.request) --[[@as any]],
+    client = {
+      _serve = function()
+        return stand_ins.returns(job)
+      end,
+    } --[[@as any]],
+  })
 
   send_command(job, "running", values.run_id)
   drive(job, 0)

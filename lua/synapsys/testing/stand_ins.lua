@@ -1,4 +1,4 @@
---- What `synapsys.testing` puts in place of the native thread's waits and the Cheetah client.
+--- What `synapsys.testing` puts in place of the Cheetah client.
 local Reply = require("synapsys.cheetah.reply")
 local errors = require("synapsys.base.errors")
 local json = require("synapsys.json")
@@ -7,42 +7,14 @@ local stand_ins = {}
 
 local function nothing() end
 
---- A descriptor that is not ready at once never becomes so. A request goes to the spec's function.
----@param answer? function
----@return any
-function stand_ins.waits(answer)
-  return {
-    cancel = nothing,
-    watch = function()
-      return {}
-    end,
-    request = function(_, spec)
-      if not answer then
-        errors.misuse("there is no network in synapsys.testing; pass the option request")
-      end
-      local response, problem = answer --[[@as function]]({
-        url = spec.url,
-        method = spec.method,
-        headers = spec.headers or {},
-        body = spec.body,
-      })
-      response = response
-        and {
-          status = response.status or 200,
-          headers = response.headers or {},
-          body = response.body or "",
-        }
-      return { over = true, response = response, problem = problem }
-    end,
-  }
-end
-
 ---@param job synapsys.testing.Job
 ---@return any
 function stand_ins.returns(job)
   return {
     on_change = nothing,
-    wind_up = nothing,
+    wind_up = function()
+      return true
+    end,
     on_accepted = function(_, run)
       run.reply = true
     end,

@@ -39,7 +39,7 @@ end
 
 -- Steps rather than waits, so that it too can stop after a fault.
 local function shut_down(worker)
-  worker._supervisor:shut_down(20)
+  worker._service.supervisor:shut_down(20)
   scenarios.step_until(worker, function()
     return worker:status().connection == "shut_down"
   end)
@@ -124,7 +124,7 @@ end
 function scenarios.close(held)
   local worker = held.worker
   if held.started and worker:pollfd() then
-    worker._supervisor:shut_down(20)
+    worker._service.supervisor:shut_down(20)
     wait.till("the run to end", function()
       local live, state = worker:step(), worker:status().processes.job.state
       return not live or state == "idle" or state == "failed"

@@ -1,4 +1,5 @@
 -- Random commands, faults and endings through the real supervisor, scheduler and bodies.
+local Context = require("synapsys.context")
 local Log = require("synapsys.runtime.log")
 local Scheduler = require("synapsys.host.round_robin")
 local Supervisor = require("synapsys.runtime.supervisor")
@@ -120,9 +121,9 @@ function World.new(seed)
   function host.now()
     return world.time
   end
-  function host.spawn(_, task)
-    if task ~= task.run.body or world:roll(10) > 1 then
-      return Scheduler.spawn(host, task)
+  function host.spawn(_, task, spawner)
+    if spawner or world:roll(10) > 1 then
+      return Scheduler.spawn(host, task, spawner)
     end
     task.run.process.ended_as, task.run.process.run_id = "failed", task.run.id
     return nil, "as planned"
@@ -131,7 +132,14 @@ function World.new(seed)
     world:promise(message:find("as planned") or not message:find("^%[Synapsys"), message)
   end)
   world.engine = assert(native.engine(SETTINGS, world.processes, #world.processes))
-  world.supervisor = Supervisor.new(world.engine, host, log, world.processes, true)
+  world.supervisor = Supervisor.new({
+    engine = world.engine,
+    scheduler = host,
+    log = log,
+    processes = world.processes,
+    settings = SETTINGS,
+    new_context = Context._new,
+  })
   return world
 end
 
@@ -186,7 +194,7 @@ function World:beat(fate)
 end
 
 function World:work()
-  self.supervisor.host:step(self.supervisor, 0)
+  self.supervisor.scheduler:step(self.supervisor, 0)
   assert(not self.broken, self.broken)
 end
 
