@@ -24,8 +24,6 @@ local can_yield, running, tasks = native.can_yield, coroutine.running, current.t
 local Context = {}
 Context.__index = Context
 
-local LEVEL = types.one_of("debug", "info", "warn", "error")
-
 ---@param context any
 ---@param method string
 ---@return synapsys.Run
@@ -123,7 +121,10 @@ function Context:stopping()
   local run = run_of(self, "stopping")
   local task = task_in(run)
   local cancellation = task and task:cancellation()
-  return run.stop_reason or run.handle:stop_reason() or cancellation and cancellation.reason or false
+  return run.stop_reason
+    or run.handle:stop_reason()
+    or cancellation and cancellation.reason
+    or false
 end
 
 --- Calls the function with cancellation held off, and returns its results.
@@ -229,7 +230,7 @@ end
 ---@param ... any joined with spaces
 function Context:log(level, ...)
   local run, count, message = run_of(self, "log"), select("#", ...), ...
-  level = schema.check(LEVEL, level, "ctx:log's level")
+  level = schema.check(types.level, level, "ctx:log's level")
   if count ~= 1 or type(message) ~= "string" then
     local words = { ... }
     for index = 1, count do
@@ -238,7 +239,7 @@ function Context:log(level, ...)
     message = table.concat(words, " ")
   end
   run.handle:log(level == "warn" or level == "error", message)
-  run.log:relay(level, self.name, message)
+  run.log:relay(level, self.name, message, task_in(run))
 end
 
 --- Reports how far the run is: through the worker's `returns`, or else in the run's log.

@@ -120,25 +120,16 @@ for _, host in ipairs(require("spec.hosts.support.hosts")) do
       assert.same({ "waiting", "cleaned up stop" }, lines_at("idle", "request"))
     end)
 
-    if host.cosockets then
-      it("points ctx:poll to cosockets", function()
-        assert.matches(
-          "ctx:poll is not available here.*ngx.socket.tcp",
-          lines_at("failed", "poll")[1]
-        )
-      end)
-    else
-      it("runs siblings during a poll, which a stop interrupts or the descriptor ends", function()
-        assert.same({ "nil\ttimeout" }, lines_at("running", "poll"))
-        core:stop("poll")
-        assert.same({ "nil\ttimeout", "cleaned up stop" }, lines_at("idle", "poll"))
+    it("runs siblings during a poll, which a stop interrupts or the descriptor ends", function()
+      assert.same({ "nil\ttimeout" }, lines_at("running", "poll"))
+      core:stop("poll")
+      assert.same({ "nil\ttimeout", "cleaned up stop" }, lines_at("idle", "poll"))
 
-        runs.poll = core:start("poll")
-        site:logs(runs.poll, "timeout")
-        system.write(site.folder .. "/pipe", "!")
-        assert.same({ "nil\ttimeout", "true", "cleaned up false" }, lines_at("idle", "poll"))
-      end)
-    end
+      runs.poll = core:start("poll")
+      site:logs(runs.poll, "timeout")
+      system.write(site.folder .. "/pipe", "!")
+      assert.same({ "nil\ttimeout", "true", "cleaned up false" }, lines_at("idle", "poll"))
+    end)
 
     it("sends progress to Cheetah, lets the body flush it, and sends the result", function()
       site:logs(runs.report, "flushed true")

@@ -223,7 +223,7 @@ describe("a body", function()
   it("gets a clear error for each misuse of its context", function()
     local leaked = testing.run(synapsys.current).result
     for expected, misuse in pairs({
-      ['must be a number of seconds or a duration.*got "30"'] = function(ctx)
+      ['must be written with a unit: "30s" for seconds.*got "30"'] = function(ctx)
         ctx:sleep("30")
       end,
       ["zero or more seconds"] = function(ctx)

@@ -128,7 +128,9 @@ end
 
 --- Handles the worker's events until it has shut down. Call it on a thread of the host.
 function Link:serve()
-  local supervisor, hooks = self.service.supervisor --[[@as synapsys.Supervisor]], self.hooks
+  local supervisor, hooks =
+    self.service.supervisor, --[[@as synapsys.Supervisor]]
+    self.hooks
   local signal, handled = hooks.signal(), 0
   while not supervisor.closed do
     handled = handled + 1

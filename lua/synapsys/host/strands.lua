@@ -29,7 +29,10 @@ local hidden_strands = 0
 ---@param hooks synapsys.host.Hooks
 ---@return synapsys.Strands
 function Strands.new(hooks)
-  return setmetatable({ now = now, most_spare_threads = math.huge, hooks = hooks, worked = 0 }, Strands)
+  return setmetatable(
+    { now = now, most_spare_threads = math.huge, hooks = hooks, worked = 0 },
+    Strands
+  )
 end
 
 ---@param self synapsys.Strands

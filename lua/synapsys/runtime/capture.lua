@@ -82,8 +82,7 @@ end
 ---@return function
 local function tee_io_write(original, tap)
   local io = stdlib.io
-  local write, default_output, stdout, stderr =
-    quietly(original), io.output, io.stdout, io.stderr
+  local write, default_output, stdout, stderr = quietly(original), io.output, io.stdout, io.stderr
   return function(...)
     local output = tap.output()
     if output then

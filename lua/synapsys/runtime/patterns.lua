@@ -134,7 +134,11 @@ function patterns.map(task, origin, items, fn, options)
           problem = second
           scope:cancel("cancel")
         else
-          task.run:report("error", ("also failed on item %d"):format(index), errors.describe(second))
+          task.run:report(
+            "error",
+            ("also failed on item %d"):format(index),
+            errors.describe(second)
+          )
         end
       end
     end

@@ -42,7 +42,7 @@ Run.__index = Run
 ---@param what string
 ---@param detail string
 function Run:report(level, what, detail)
-  local message = self.log:without_token(("'%s' %s: %s"):format(self.process.name, what, detail))
+  local message = ("'%s' %s: %s"):format(self.process.name, what, detail)
   self.handle:flush()
   self.handle:log(true, message)
   self.log:write(level, message)

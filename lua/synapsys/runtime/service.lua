@@ -8,6 +8,7 @@ local current = require("synapsys.runtime.current")
 local duration = require("synapsys.options.duration")
 local errors = require("synapsys.base.errors")
 local probe = require("synapsys.runtime.probe")
+local secrets = require("synapsys.base.secrets")
 local settings = require("synapsys.options.settings")
 
 --- How a service is to be started.
@@ -54,7 +55,7 @@ function Service.new(options, new_context)
     all_settings = function()
       return values
     end,
-    log = Log.new(values.log_level, values.logger, values.core_token),
+    log = Log.new(values.log_level, values.logger),
     new_context = new_context,
     processes = {},
     indexes = {},
@@ -146,7 +147,7 @@ end
 function Service:start(plan)
   local engine, problem = self:connect(plan)
   if not engine then
-    return nil, "[Synapsys] " .. self.log:without_token(problem or "")
+    return nil, "[Synapsys] " .. secrets.conceal(problem or "")
   end
   local values, count = self.all_settings(), #self.processes
   self.engine = engine

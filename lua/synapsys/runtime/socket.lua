@@ -188,7 +188,8 @@ function Socket:receive(pattern, prefix)
   local pieces = { first }
   if not whole then
     local ok
-    ok, problem = pcall(receive_rest, self, task, deadline, pieces, size and wanted - #first or pattern)
+    ok, problem =
+      pcall(receive_rest, self, task, deadline, pieces, size and wanted - #first or pattern)
     if not ok then
       self._held = table.concat(pieces)
       error(problem, 0)

@@ -35,6 +35,7 @@ local unpack = table.unpack or unpack ---@diagnostic disable-line: deprecated
 ---@field previous synapsys.Task|false
 ---@field rank integer|false its place among the deadlines
 ---@field strand? synapsys.Strand
+---@field logger_thread? thread|false
 ---@field origin? string where it was spawned
 ---@field over? boolean
 ---@field results? synapsys.Call what `wait` then gives

@@ -29,7 +29,8 @@ end
 ---@param mode "r"|"w"
 ---@return synapsys.Wait
 function Pending:watch(descriptor, mode)
-  local watch = { descriptor = descriptor, mode = mode, patient_until = native.now() + REAL_PATIENCE }
+  local watch =
+    { descriptor = descriptor, mode = mode, patient_until = native.now() + REAL_PATIENCE }
   table.insert(self.watches, watch)
   return watch
 end
