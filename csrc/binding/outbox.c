@@ -69,10 +69,10 @@ static int outbox_next_refused(lua_State *L) {
 
 // Returns whether the outage has changed, and then its cause unless it is over.
 static int outbox_next_outage(lua_State *L) {
-  Failure outage;
+  Outage outage;
   bool changed = outbox_take_outage(check_outbox(L), &outage);
   lua_pushboolean(L, changed);
-  lua_pushstring(L, changed && outage.cause ? outage.message : NULL);
+  lua_pushstring(L, changed && outage.under_way ? outage.latest.message : NULL);
   return 2;
 }
 

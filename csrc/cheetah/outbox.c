@@ -57,18 +57,16 @@ static void refuse(Lane *lane, Message *message) {
 
 // With the lock held, after each try.
 static void track_outage(Outbox *outbox) {
-  Failure *outage = &outbox->outage, *last = &outbox->last_failure;
+  bool changed = false;
   if (outbox->queue.failing_streams == 0) {
     outbox->failed_retries = 0;
-    last->cause = NULL;
-    if (!outage->cause) return;
-  } else if (outbox->failed_retries < FAILED_RETRIES_IN_AN_OUTAGE ||
-             (outage->cause && strcmp(outage->cause, last->cause) == 0 &&
-              outage->detail == last->detail)) {
-    return;
+    outbox->last_failure.cause = NULL;
+    changed = outage_end(&outbox->outage);
+  } else if (outbox->failed_retries == FAILED_RETRIES_IN_AN_OUTAGE) {
+    changed = outage_add(&outbox->outage, &outbox->last_failure);
   }
-  *outage = *last;
-  if (!atomic_exchange(&outbox->outage_changed, true)) wakeup_ring(outbox->on_refusal.ringer);
+  if (changed && !atomic_exchange(&outbox->outage_changed, true))
+    wakeup_ring(outbox->on_refusal.ringer);
 }
 
 static void on_post_done(Transfer *transfer) {
@@ -200,7 +198,7 @@ Message *outbox_take_refused(Outbox *outbox) {
   return link ? LIST_ITEM(link, Message, link) : NULL;
 }
 
-bool outbox_take_outage(Outbox *outbox, Failure *outage) {
+bool outbox_take_outage(Outbox *outbox, Outage *outage) {
   if (!atomic_load(&outbox->outage_changed)) return false;
   pthread_mutex_lock(&outbox->lock);
   *outage = outbox->outage;

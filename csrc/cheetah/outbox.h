@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cheetah/message_queue.h"
+#include "http/outage.h"
 #include "io/sender.h"
 
 enum { LANES = 4 };
@@ -31,7 +32,7 @@ struct Outbox {
   MessageQueue queue;
   int64_t delivered;
   Failure last_failure; // no cause unless a stream is failing
-  Failure outage;       // the same, but only once several tries have failed
+  Outage outage;        // begins once several tries have failed
   Wakeup on_refusal;    // readable while a refusal or a changed outage waits to be collected
 };
 
@@ -47,4 +48,4 @@ PushResult outbox_push(Outbox *outbox, Text stream, Text text, Role role);
 Message *outbox_take_refused(Outbox *outbox);
 
 // True, with the outage as it is now, if that has changed since the last call.
-bool outbox_take_outage(Outbox *outbox, Failure *outage);
+bool outbox_take_outage(Outbox *outbox, Outage *outage);

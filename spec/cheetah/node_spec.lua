@@ -139,7 +139,7 @@ describe("the HTTP mapping", function()
     local status, body = handle(request("Bearer se-cr%et"))
     assert.equal(500, status)
     assert.not_matches("no answer", body)
-    assert.matches('^error .* "no answer about %[hidden%]"$', logged)
+    assert.matches('^error .* "no answer about %[token%]"$', logged)
   end)
 
   it("takes another route and body limit", function()

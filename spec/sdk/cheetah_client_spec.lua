@@ -91,6 +91,28 @@ describe("the Cheetah client", function()
     )
   end)
 
+  it("masks credentials in all that it sends, and changes nothing else", function()
+    local other = cheetah.client({ url = node.url, client_id = "other", token = "progress" })
+    local leak = { env = { "T=" .. TOKEN, json.null, false }, [TOKEN] = json.array() }
+    local clean = { env = { "T=[token]", json.null, false }, ["[token]"] = {} }
+    client:command("c", "s"):progress(leak)
+    local message, request = accept()
+    assert.same({ "progress", clean }, { message.kind, message.payload })
+    assert.matches('"[token]":[]', request.body, 1, true)
+    client:command("c", "s"):result(leak)
+    assert.same(clean, accept().payload)
+    client:report("manual", leak)
+    assert.same(clean, accept().state)
+    local filler = ("x"):rep(16384 - #TOKEN + 1)
+    client:command("c", "s"):error("failed", filler .. TOKEN, leak)
+    assert.same(
+      { code = "failed", message = filler .. "[token]", details = clean },
+      accept().payload
+    )
+    assert.equal("T=" .. TOKEN, leak.env[1])
+    other:close()
+  end)
+
   it("gives each client an instance id of its own, unless it is told one", function()
     assert.are_not.equal(client.instance_id, connect().instance_id)
     assert.equal("runtime-1", connect({ instance_id = "runtime-1" }).instance_id)
@@ -389,7 +411,7 @@ describe("the Cheetah client", function()
         cheetah.client({ url = node.url })
       end,
       ["token .* line breaks"] = function()
-        cheetah.client({ token = "a\r\nb" })
+        cheetah.client({ url = node.url, token = "a\r\nb" })
       end,
     }) do
       assert.error_matches(misuse, "^%[Synapsys%] .*" .. expected)

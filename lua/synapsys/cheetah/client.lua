@@ -4,6 +4,7 @@ local Log = require("synapsys.runtime.log")
 local Reply = require("synapsys.cheetah.reply")
 local Returns = require("synapsys.cheetah.returns")
 local connection = require("synapsys.options.connection")
+local contract = require("synapsys.cheetah.contract")
 local current = require("synapsys.runtime.current")
 local duration = require("synapsys.options.duration")
 local errors = require("synapsys.base.errors")
@@ -46,7 +47,6 @@ Client.__index = Client
 
 local DEFAULT_FLUSH = 10
 local LONGEST_KEY = 512
-local LONGEST_EPOCH = 128
 
 --- Ids and streams come from the other end, and go back exactly as they came.
 ---@param longest integer
@@ -60,13 +60,12 @@ local function exact_text(longest)
 end
 
 local KEY = exact_text(LONGEST_KEY)
-local TRIGGER =
-  types.one_of("connect", "disconnect", "event", "config_change", "periodic", "command", "manual")
+local TRIGGER = types.word(contract.TRIGGERS)
 
 local FIELDS = connection.with_fields({
-  { "url", types.endpoint, secret = true },
+  { "url", types.endpoint, secret = true, required = true },
   { "token", types.token, secret = true },
-  { "client_id", types.name },
+  { "client_id", types.name, required = true },
   { "instance_id", types.name },
   { "on_error", types.callback },
   { "queue_bytes", types.integer(1024, 2147483647), default = 16777216 },
@@ -79,18 +78,15 @@ local REPORT_FIELDS = {
   { "event_type", KEY, verbatim = true },
   { "in_response_to", KEY, verbatim = true },
   { "trace_id", KEY, verbatim = true },
-  { "context_epoch", exact_text(LONGEST_EPOCH), verbatim = true },
+  { "context_epoch", exact_text(contract.LONGEST_EPOCH), verbatim = true },
 }
 
 ---@param options synapsys.cheetah.Options
 ---@return synapsys.cheetah.Client
 function Client.new(options)
   local values = schema.read(FIELDS, options, "cheetah.client")
-  if not values.url or not values.client_id then
-    errors.misuse("cheetah.client needs the option %s", values.url and "client_id" or "url")
-  end
   connection.check(values)
-  local log = Log.new("info", values.logger, values.token)
+  local log = Log.new("info", values.logger)
   if values.token and connection.is_exposed(values.url) then
     log:write("warn", "the Cheetah url uses http, so the token crosses the network in the clear")
   end
@@ -177,7 +173,7 @@ end
 ---@param is_change? boolean it may give way to a newer report
 function Client:_report(trigger, state, message, is_change)
   message.type, message.trigger, message.state = "state_report", trigger, state
-  return self:_send(message, self.client_id .. "/state_reports", is_change and "latest" or "last")
+  return self:_send(message, self.client_id .. contract.REPORTS, is_change and "latest" or "last")
 end
 
 --- Queues a complete snapshot of this runtime's state.

@@ -1,9 +1,11 @@
 --- A client's queue: encodes each message once, and reports the ones that the node refuses.
 local connection = require("synapsys.options.connection")
+local contract = require("synapsys.cheetah.contract")
 local current = require("synapsys.runtime.current")
 local errors = require("synapsys.base.errors")
 local json = require("synapsys.json")
 local native = require("synapsys.native")
+local secrets = require("synapsys.base.secrets")
 local wait = require("synapsys.runtime.patience")
 
 ---@class synapsys.cheetah.Refusal
@@ -33,7 +35,7 @@ local wait = require("synapsys.runtime.patience")
 ---@field private outbox any
 ---@field private log synapsys.Log
 ---@field private on_error? function
----@field private encoding synapsys.json.Options
+---@field encoding synapsys.json.Options
 ---@field private id_prefix string
 ---@field private last_id integer
 ---@field private refused integer
@@ -43,8 +45,6 @@ local wait = require("synapsys.runtime.patience")
 ---@field private final_counts? synapsys.cheetah.Counts
 local Delivery = {}
 Delivery.__index = Delivery
-
-local TERMINAL = { result = true, error = true }
 
 -- A moved outcome's position is the time in milliseconds, which no count of replies reaches.
 local MOVED_POSITIONS = 1e12
@@ -97,7 +97,7 @@ end
 ---@param sent table
 ---@return boolean moved
 function Delivery:move_outcome(sent)
-  if not TERMINAL[sent.kind] or sent.seq >= MOVED_POSITIONS then
+  if not contract.TERMINAL[sent.kind] or sent.seq >= MOVED_POSITIONS then
     return false
   end
   local moved = { seq = math.max(native.wall_ms(), MOVED_POSITIONS) }
@@ -122,13 +122,13 @@ function Delivery:report_refusal(text, status, reply_text)
   ---@type synapsys.cheetah.Refusal
   local refusal = {
     status = status,
-    code = type(reply.code) == "string" and self.log:without_token(reply.code) or nil,
+    code = type(reply.code) == "string" and secrets.conceal(reply.code) or nil,
     message_id = sent.message_id,
     kind = sent.kind or sent.type,
     command_id = sent.refers_to and sent.refers_to.command_id,
     text = text,
   }
-  local message = self.log:without_token(
+  local message = secrets.conceal(
     ("Cheetah refused the %s%s with HTTP %d%s%s"):format(
       refusal.kind,
       refusal.command_id and " of command " .. refusal.command_id or "",
@@ -178,6 +178,36 @@ function Delivery:collect_refusals()
   end
 end
 
+---@param value any decoded JSON, which is left as it is
+---@return any
+local function masked(value)
+  local kind = json.type(value)
+  if kind ~= "object" and kind ~= "array" then
+    return kind == "string" and secrets.conceal(value) or value
+  end
+  local copy = kind == "array" and json.array() or {}
+  for key, item in pairs(value) do
+    copy[masked(key)] = masked(item)
+  end
+  return copy
+end
+
+--- Writes a message with no credential of the SDK's in what it carries. Masking the text itself
+--- would be quicker, but a token that looks like a number or a field's name would break it.
+---@private
+---@param message table
+---@return string? text
+---@return string? problem
+function Delivery:encode(message)
+  local text, problem = json.encode(message, self.encoding)
+  if not text or secrets.conceal(text) == text then
+    return text, problem
+  end
+  local copy = json.decode(text)
+  copy.payload, copy.state = masked(copy.payload), masked(copy.state)
+  return json.encode(copy, self.encoding)
+end
+
 --- Gives the message its identity, and queues it.
 ---@param message table
 ---@param stream string
@@ -193,7 +223,7 @@ function Delivery:send(message, stream, role)
   self.last_id = self.last_id + 1
   message.message_id, message.timestamp_ms = self.id_prefix .. self.last_id, native.wall_ms()
   local text, queued
-  text, problem = json.encode(message, self.encoding)
+  text, problem = self:encode(message)
   if not text then
     return nil, problem, true
   end
@@ -224,7 +254,7 @@ function Delivery:counts()
   if outbox then
     local last_error
     counts.queued, counts.delivered, counts.dropped, last_error = select(2, outbox:counts())
-    counts.last_error = last_error and self.log:without_token(last_error)
+    counts.last_error = last_error and secrets.conceal(last_error)
   end
   return self.final_counts or counts
 end

@@ -2,6 +2,7 @@
 local errors = require("synapsys.base.errors")
 local json = require("synapsys.json")
 local schema = require("synapsys.options.schema")
+local secrets = require("synapsys.base.secrets")
 local types = require("synapsys.options.types")
 
 ---@class synapsys.cheetah.Reply
@@ -70,11 +71,12 @@ function Reply:_send(kind, payload, role)
   return queued, problem, unencodable
 end
 
---- An error must get through whatever bytes its text holds.
+--- An error must get through whatever bytes its text holds. Cutting it must not leave half a token.
 ---@param text string
 ---@return string
 local function sendable(text)
-  return (json.decode(json.encode(text:sub(1, LONGEST_ERROR_TEXT), { repair = true }) or '"?"'))
+  text = secrets.conceal(text):sub(1, LONGEST_ERROR_TEXT)
+  return (json.decode(json.encode(text, { repair = true }) or '"?"'))
 end
 
 --- Sends the error, without its details if those have no JSON form.
@@ -87,7 +89,7 @@ function Reply:_fail(code, message, details)
   local payload = { code = sendable(code), message = sendable(message), details = details }
   local queued, problem, unencodable = self:_send("error", payload)
   if unencodable then
-    payload.details, payload.message = nil, sendable(message:sub(1, 200))
+    payload.details, payload.message = nil, sendable(payload.message:sub(1, 200))
     queued, problem = self:_send("error", payload)
   end
   return queued, problem

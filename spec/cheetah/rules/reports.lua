@@ -37,6 +37,24 @@ return function(subject)
     assert.same(before, view())
   end
 
+  it("projects the idle processes that a large worker only names", function()
+    local state = {
+      worker = { name = "shop" },
+      processes = { { name = "a", type = "endless", state = "running" } },
+      idle = { endless = { "b" }, progressive = { "c" } },
+    }
+    assert.equal("accepted", subject.send(samples.report(state)))
+    assert.same({
+      { id = "a", window_id = "shop", type = "endless", state = "running" },
+      { id = "b", window_id = "shop", type = "endless", state = "idle" },
+      { id = "c", window_id = "shop", type = "progressive", state = "idle" },
+    }, subject.node:contexts("alice", "shop"))
+    for _, idle in ipairs({ { endless = { "a" } }, { endless = { 7 } }, { endless = "b" } }) do
+      state.idle = idle
+      assert.equal("invalid_message", subject.send(samples.report(state)))
+    end
+  end)
+
   it("keeps a report that no adapter knows, for its principal alone", function()
     local text = report({ queues = { mail = 3 } })
     local receipt = subject.node:ingest_state_report("alice", text)

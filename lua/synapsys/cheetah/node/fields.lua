@@ -1,12 +1,12 @@
---- Checks of single JSON fields. Each returns nothing, or a text that names the field.
---- No text repeats a value, so all are safe to log.
+--- The types of a message's fields. Unlike options, they are taken exactly as they were sent.
+--- A check returns nothing, or a text that names the field and does not repeat its value.
 local json = require("synapsys.json")
+local schema = require("synapsys.options.schema")
+local types = require("synapsys.options.types")
 
 local fields = {}
 
---- The most bytes in an id or a stream name.
-fields.LONGEST_NAME = 1024
-
+local LONGEST_NAME = 1024
 local LARGEST_EXACT = 2 ^ 53 - 1
 
 local ARTICLED = {
@@ -18,73 +18,40 @@ local ARTICLED = {
   null = "null",
 }
 
---- A check that the value is of one JSON type.
----@param value any
----@param path string
----@param wanted "object"|"array"|"string"|"number"|"boolean"
----@return string? problem
-function fields.typed(value, path, wanted)
-  if value == nil then
-    return path .. " is required"
-  end
-  local found = json.type(value)
-  if found ~= wanted then
-    return ("%s must be %s, not %s"):format(path, ARTICLED[wanted], ARTICLED[found])
+---@return synapsys.Type
+local function json_type(wanted)
+  return function(value)
+    local found = json.type(value)
+    if found == wanted then
+      return value
+    end
+    return nil, ARTICLED[wanted] .. ", not " .. ARTICLED[found]
   end
 end
 
----@param value any
----@param path string
----@param wanted "object"|"array"|"string"|"number"|"boolean"
----@return string? problem
-function fields.optional(value, path, wanted)
-  return value ~= nil and fields.typed(value, path, wanted) or nil
+fields.object = json_type("object")
+fields.array = json_type("array")
+fields.string = json_type("string")
+fields.boolean = json_type("boolean")
+fields.text = types.text
+
+---@param longest integer
+---@return synapsys.Type
+function fields.text_within(longest)
+  local expected = "a string of 1 to " .. longest .. " bytes"
+  return function(value)
+    return types.text(value) and #value <= longest and value or nil, expected
+  end
 end
 
---- A string that is not empty.
----@param value any
----@param path string
----@return string? problem
-function fields.text(value, path)
-  if value == "" then
-    return path .. " must not be empty"
-  end
-  return fields.typed(value, path, "string")
-end
+--- An id or a stream's name.
+fields.name = fields.text_within(LONGEST_NAME)
 
---- A string that is neither empty nor too long to be a key.
----@param value any
----@param path string
----@param longest? integer
----@return string? problem
-function fields.name(value, path, longest)
-  longest = longest or fields.LONGEST_NAME
-  if type(value) == "string" and #value > longest then
-    return ("%s must be at most %d bytes long"):format(path, longest)
-  end
-  return fields.text(value, path)
-end
-
----@param value any
----@param path string
----@param longest? integer
----@return string? problem
-function fields.optional_name(value, path, longest)
-  return value ~= nil and fields.name(value, path, longest) or nil
-end
-
----@param value any
----@param path string
----@return string? problem
-function fields.positive(value, path)
-  local problem = fields.typed(value, path, "number")
-  if problem then
-    return problem
-  end
-  local number = type(value) == "number" and value or tonumber(tostring(value))
-  if number <= 0 or number == math.huge then
-    return path .. " must be positive and finite"
-  end
+---@type synapsys.Type
+function fields.positive(value)
+  local number = type(value) == "number" and value
+    or json.type(value) == "number" and tonumber(tostring(value))
+  return number and number > 0 and number < math.huge and value or nil, "a positive, finite number"
 end
 
 --- True for a whole number from `least` up that every VM holds exactly.
@@ -95,30 +62,39 @@ function fields.is_whole(value, least)
   return type(value) == "number" and value >= least and value <= LARGEST_EXACT and value % 1 == 0
 end
 
----@param value any
----@param path string
----@return string? problem
-function fields.ordinal(value, path)
-  if not fields.is_whole(value, 1) then
-    return fields.typed(value, path, "number")
-      or path .. " must be a whole number from 1 to 2^53 - 1"
+---@type synapsys.Type
+function fields.ordinal(value)
+  return fields.is_whole(value, 1) and value or nil, "a whole number from 1 to 2^53 - 1"
+end
+
+---@param words string[]
+---@return synapsys.Type
+function fields.one_of(words)
+  local in_any_case = types.word(words)
+  return function(value)
+    local word, expected = in_any_case(value)
+    return word == value and word or nil, expected
   end
 end
 
---- Makes a check that a value is one of these words.
----@param words string[]
----@return fun(value: any, path: string): string?
-function fields.one_of(words)
-  local allowed = {}
-  for _, word in ipairs(words) do
-    allowed[word] = true
+---@param kind synapsys.Type
+---@param value any
+---@param path string
+---@return string? problem
+function fields.required(kind, value, path)
+  if value == nil then
+    return path .. " is required"
   end
-  return function(value, path)
-    if not allowed[value] then
-      return fields.typed(value, path, "string")
-        or ("%s must be one of %s"):format(path, table.concat(words, ", "))
-    end
-  end
+  local _, problem = schema.try(kind, value, path)
+  return problem and value == "" and path .. " must not be empty" or problem
+end
+
+---@param kind synapsys.Type
+---@param value any
+---@param path string
+---@return string? problem
+function fields.optional(kind, value, path)
+  return value ~= nil and fields.required(kind, value, path) or nil
 end
 
 --- Checks that a value is an array of objects, then calls `visit` on each until one is refused.
@@ -127,12 +103,13 @@ end
 ---@param visit fun(item: table, path: string): string?
 ---@return string? problem
 function fields.each_object(list, path, visit)
-  local problem = fields.typed(list, path, "array")
+  local problem = fields.required(fields.array, list, path)
   local index = 0
   while not problem and index < #list do
     local item_path = ("%s[%d]"):format(path, index)
     index = index + 1
-    problem = fields.typed(list[index], item_path, "object") or visit(list[index], item_path)
+    problem = fields.required(fields.object, list[index], item_path)
+      or visit(list[index], item_path)
   end
   return problem
 end

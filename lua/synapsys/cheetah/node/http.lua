@@ -5,6 +5,7 @@ local json = require("synapsys.json")
 local message = require("synapsys.cheetah.node.message")
 local options = require("synapsys.cheetah.node.options")
 local schema = require("synapsys.options.schema")
+local secrets = require("synapsys.base.secrets")
 local stdlib = require("synapsys.base.stdlib")
 local types = require("synapsys.options.types")
 
@@ -27,7 +28,7 @@ local http = {}
 local OPTIONS = {
   { "tokens", types.table, secret = true },
   { "authenticate", types.callback, secret = true },
-  { "path", options.text, default = "/cheetah/returns" },
+  { "path", types.text, default = "/cheetah/returns" },
   { "max_body", options.count },
   { "log", types.callback },
   { "on_accepted", types.callback },
@@ -96,7 +97,7 @@ end
 local function describe(exchange, code, problem, document)
   local words = { ("[Synapsys] Cheetah return refused with %d %s:"):format(STATUS[code], code) }
   if code == "internal_error" then -- the application's own error may quote the token
-    problem = options.conceal(problem, exchange.token)
+    problem = secrets.conceal(problem, exchange.token)
   end
   words[2] = quoted(problem, LONGEST_LOGGED_PROBLEM)
   local function add(name, value)
@@ -175,7 +176,7 @@ function http.handler(node, given)
     local text = message.without_byte_order_mark(exchange.body)
     local told, problem = pcall(settings.on_accepted, text, exchange.principal)
     if not told then
-      problem = quoted(options.conceal(tostring(problem), exchange.token), LONGEST_LOGGED_PROBLEM)
+      problem = quoted(secrets.conceal(tostring(problem), exchange.token), LONGEST_LOGGED_PROBLEM)
       pcall(log, "[Synapsys] on_accepted failed: " .. problem, "error")
     end
   end

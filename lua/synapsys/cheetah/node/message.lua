@@ -1,5 +1,6 @@
 --- Reads a returned message or a state report, and turns it into what a store appends.
 --- Nothing here touches a store, so a refusal changes nothing.
+local contract = require("synapsys.cheetah.contract")
 local fields = require("synapsys.cheetah.node.fields")
 local json = require("synapsys.json")
 local native = require("synapsys.native")
@@ -19,22 +20,11 @@ local message = {}
 ---@field terminal? boolean
 ---@field topology? string a state report's projection, as JSON
 
-local LONGEST_EPOCH = 128
-local REPORTS = "/state_reports"
 local BYTE_ORDER_MARK = "\239\187\191"
 
-local TERMINAL = { result = true, error = true }
-
-local check_kind = fields.one_of({ "progress", "result", "error", "event", "telemetry" })
-local check_trigger = fields.one_of({
-  "connect",
-  "disconnect",
-  "event",
-  "config_change",
-  "periodic",
-  "command",
-  "manual",
-})
+local TERMINAL = contract.TERMINAL
+local KIND, TRIGGER = fields.one_of(contract.KINDS), fields.one_of(contract.TRIGGERS)
+local EPOCH = fields.text_within(contract.LONGEST_EPOCH)
 
 local function exceeds(document, text, limit)
   local written, problem = json.encode(document, { limit = limit })
@@ -112,18 +102,20 @@ function message.is_state_report(document)
 end
 
 local function check_sender(document)
-  return fields.name(document.message_id, "message_id")
-    or fields.positive(document.timestamp_ms, "timestamp_ms")
-    or fields.name(document.client_id, "client_id")
-    or fields.name(document.instance_id, "instance_id")
+  return fields.required(fields.name, document.message_id, "message_id")
+    or fields.required(fields.positive, document.timestamp_ms, "timestamp_ms")
+    or fields.required(fields.name, document.client_id, "client_id")
+    or fields.required(fields.name, document.instance_id, "instance_id")
 end
 
 -- A suffix may well begin with a word that is also the principal's name. Only the principal
 -- followed by the sender's own id is surely a canonical stream, where no reader would look.
 local function check_suffix(document, principal)
   local stream, client_id = document.stream_key, document.client_id
-  if stream:sub(-#REPORTS) == REPORTS then
-    return "stream_key must not end in " .. REPORTS .. ", where only state reports are kept"
+  if contract.is_kept_for_reports(stream) then
+    return "stream_key must not end in "
+      .. contract.REPORTS
+      .. ", where only state reports are kept"
   elseif principal ~= client_id and stream:sub(1, #principal) == principal then
     local prefixed = principal .. "/" .. client_id .. "/"
     if stream:sub(1, #prefixed) == prefixed then
@@ -135,25 +127,25 @@ end
 local function check_position(document)
   local refers_to = document.refers_to
   if refers_to ~= nil then
-    return fields.typed(refers_to, "refers_to", "object")
-      or fields.name(refers_to.command_id, "refers_to.command_id")
-      or fields.ordinal(document.seq, "seq")
+    return fields.required(fields.object, refers_to, "refers_to")
+      or fields.required(fields.name, refers_to.command_id, "refers_to.command_id")
+      or fields.required(fields.ordinal, document.seq, "seq")
   elseif document.kind == "progress" or TERMINAL[document.kind] then
     return "refers_to.command_id is required when kind is " .. document.kind
   elseif document.seq ~= nil then
-    return fields.ordinal(document.seq, "seq")
+    return fields.required(fields.ordinal, document.seq, "seq")
   end
 end
 
 local function check_payload(document)
   local payload = document.payload
   if document.kind == "error" then
-    return fields.typed(payload, "payload", "object")
-      or fields.text(payload.code, "payload.code")
-      or fields.text(payload.message, "payload.message")
-      or fields.optional(payload.details, "payload.details", "object")
+    return fields.required(fields.object, payload, "payload")
+      or fields.required(fields.text, payload.code, "payload.code")
+      or fields.required(fields.text, payload.message, "payload.message")
+      or fields.optional(fields.object, payload.details, "payload.details")
   elseif payload ~= json.null then
-    return fields.optional(payload, "payload", "object")
+    return fields.optional(fields.object, payload, "payload")
   end
 end
 
@@ -165,9 +157,9 @@ end
 function message.ordinary(principal, document, text)
   local problem = document.type ~= nil and "type does not belong in an ordinary message: use kind"
     or check_sender(document)
-    or fields.name(document.stream_key, "stream_key")
+    or fields.required(fields.name, document.stream_key, "stream_key")
     or check_suffix(document, principal)
-    or check_kind(document.kind, "kind")
+    or fields.required(KIND, document.kind, "kind")
     or check_position(document)
     or check_payload(document)
   if problem then
@@ -220,12 +212,12 @@ function message.state_report(principal, document, text, adapters)
   local mistyped = document.type ~= nil and document.type ~= "state_report"
   local problem = mistyped and "type must be state_report, or be left out"
     or check_sender(document)
-    or check_trigger(document.trigger, "trigger")
-    or fields.typed(document.state, "state", "object")
-    or fields.optional(document.event_type, "event_type", "string")
-    or fields.optional(document.in_response_to, "in_response_to", "string")
-    or fields.optional(document.trace_id, "trace_id", "string")
-    or fields.optional_name(document.context_epoch, "context_epoch", LONGEST_EPOCH)
+    or fields.required(TRIGGER, document.trigger, "trigger")
+    or fields.required(fields.object, document.state, "state")
+    or fields.optional(fields.string, document.event_type, "event_type")
+    or fields.optional(fields.string, document.in_response_to, "in_response_to")
+    or fields.optional(fields.string, document.trace_id, "trace_id")
+    or fields.optional(EPOCH, document.context_epoch, "context_epoch")
   if problem then
     return nil, problem
   end
@@ -238,7 +230,7 @@ function message.state_report(principal, document, text, adapters)
     message_id = document.message_id,
     client_id = document.client_id,
     instance_id = document.instance_id,
-    stream = document.client_id .. REPORTS,
+    stream = document.client_id .. contract.REPORTS,
     text = text,
     topology = topology,
   }

@@ -10,27 +10,10 @@ local LONGEST_RETENTION = 100 * 365 * 86400
 
 options.count = types.integer(1, 2 ^ 53 - 1)
 
---- Text that is taken exactly as it is given, as ids are.
----@type synapsys.Type
-function options.text(value)
-  return type(value) == "string" and value ~= "" and value or nil, "a non-empty string"
-end
-
 ---@param value any
 ---@param what string
 function options.check_text(value, what)
-  schema.check(options.text, value, what)
-end
-
---- The text without a secret that an option or a request gave.
----@param text string
----@param secret? string
----@return string
-function options.conceal(text, secret)
-  if not secret or secret == "" then
-    return text
-  end
-  return (text:gsub((secret:gsub("%p", "%%%0")), "[hidden]"))
+  schema.check(types.text, value, what)
 end
 
 ---@type synapsys.Type
@@ -61,8 +44,8 @@ local function adapter_list(value)
 end
 
 local NODE = {
-  { "sqlite", options.text },
-  { "redis", options.text, secret = true },
+  { "sqlite", types.text },
+  { "redis", types.text, secret = true },
   { "max_message_bytes", count_or_false, default = 1024 * 1024 },
   { "retention", types.table },
   {

@@ -1,6 +1,6 @@
 --- Pooled connections to one Redis server over nginx's cosockets.
 local errors = require("synapsys.base.errors")
-local options = require("synapsys.cheetah.node.options")
+local secrets = require("synapsys.base.secrets")
 
 -- OpenResty and Debian ship the same library under different names.
 local resty_redis =
@@ -70,7 +70,7 @@ end
 ---@return string problem
 function Server:failure(cause)
   local _, password = self.credentials()
-  local problem = options.conceal(tostring(cause), password)
+  local problem = secrets.conceal(tostring(cause), password)
   return nil,
     "store_unavailable",
     ("Redis at %s:%d failed: %s"):format(self.host, self.port, problem)

@@ -20,7 +20,7 @@ local function check_id(id, path, seen)
   if id ~= nil and type(id) ~= "string" then
     return path .. ".id must be a string or a whole number"
   end
-  return fields.name(id, path .. ".id") or fields.unique(id, path .. ".id", seen)
+  return fields.required(fields.name, id, path .. ".id") or fields.unique(id, path .. ".id", seen)
 end
 
 ---@param report table
@@ -39,16 +39,16 @@ function browser.project(report)
       active = tab.active,
     }
     return check_id(id, path, seen_tabs)
-      or fields.optional(tab.url, path .. ".url", "string")
-      or fields.optional(tab.title, path .. ".title", "string")
-      or fields.optional(tab.active, path .. ".active", "boolean")
+      or fields.optional(fields.string, tab.url, path .. ".url")
+      or fields.optional(fields.string, tab.title, path .. ".title")
+      or fields.optional(fields.boolean, tab.active, path .. ".active")
   end
 
   local function add_window(window, path)
     local id = id_of(window, "window_id")
     windows[#windows + 1] = { id = id, focused = window.focused }
     return check_id(id, path, seen_windows)
-      or fields.optional(window.focused, path .. ".focused", "boolean")
+      or fields.optional(fields.boolean, window.focused, path .. ".focused")
       or window.tabs ~= nil and fields.each_object(window.tabs, path .. ".tabs", add_tab)
       or nil
   end
