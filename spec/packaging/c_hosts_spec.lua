@@ -74,10 +74,14 @@ describe("the C example builds and runs", function()
     runs("found_again/c_host")
   end)
 
-  it("with add_subdirectory, in a project that optimises as it links", function()
-    local flags = "-DCMAKE_INTERPROCEDURAL_OPTIMIZATION=ON -DCMAKE_C_FLAGS=-flto"
+  it("with add_subdirectory, on Lua 5.5, in a project that optimises as it links", function()
+    local flags = ([[-DCMAKE_INTERPROCEDURAL_OPTIMIZATION=ON -DCMAKE_C_FLAGS=-flto \
+      -DLUA_INCLUDE_DIR=@/include -DLUA_LIBRARY=@/lib/liblua.so]]):gsub("@", function()
+      return system.quote(system.root .. "/build/tools/lua5.5")
+    end)
     machine:run(cmake("checkout/examples/c_host", "'in side'", flags))
     runs("'in side/c_host'")
+    assert.equal("Lua 5.5", machine:run("'in side/c_host' -e 'io.write(_VERSION)'"))
     keeps_its_names_to_itself("'in side/synapsys/libsynapsys.a'")
   end)
 
