@@ -5,6 +5,7 @@
 
 #include "io/delay.h"
 #include "io/poll.h"
+#include "os/clock.h"
 
 #define WAIT_CLASS "synapsys.wait"
 
@@ -40,10 +41,28 @@ static int push_readiness(lua_State *L, Wait *wait) {
   return 1;
 }
 
+static short check_events(lua_State *L, int index) {
+  return luaL_checkstring(L, index)[0] == 'w' ? POLLOUT : POLLIN;
+}
+
+// Arguments: the engine, a descriptor, "r" or "w", and seconds. Blocks until the descriptor is
+// ready or the engine has an event. Returns whether it is ready, and else the seconds spent.
+static int await_descriptor(lua_State *L) {
+  const Engine *engine = usable_engine(L, check_tagged(L, ENGINE_TAG));
+  struct pollfd both[] = {{(int)luaL_checkinteger(L, 2), check_events(L, 3), 0},
+                          {engine->roster.to_lua.listener, POLLIN, 0}};
+  double began = clock_now();
+  poll(both, 2, (int)(luaL_checknumber(L, 4) * 1000));
+  bool ready = both[0].revents && !(both[0].revents & POLLNVAL);
+  lua_pushboolean(L, ready);
+  lua_pushnumber(L, ready ? 0 : clock_now() - began);
+  return 2;
+}
+
 // Further arguments: a descriptor, and "r" or "w".
 static int wait_watch(lua_State *L) {
   int descriptor = (int)luaL_checkinteger(L, WAIT_ARGUMENTS);
-  short events = luaL_checkstring(L, WAIT_ARGUMENTS + 1)[0] == 'w' ? POLLOUT : POLLIN;
+  short events = check_events(L, WAIT_ARGUMENTS + 1);
   Poll *poll = (Poll *)new_wait(L, &POLL_KIND, push_readiness);
   return poll_aim(poll, descriptor, events) ? submit_wait(L) : push_failure(L, "closed");
 }
@@ -85,8 +104,11 @@ static int wait_close(lua_State *L) {
 
 void open_wait(lua_State *L) {
   static const luaL_Reg methods[] = {{"result", wait_result}, {"close", wait_close}, {NULL, NULL}};
-  static const luaL_Reg functions[] = {
-      {"watch", wait_watch}, {"delay", wait_delay}, {"request", wait_request}, {NULL, NULL}};
+  static const luaL_Reg functions[] = {{"watch", wait_watch},
+                                       {"delay", wait_delay},
+                                       {"request", wait_request},
+                                       {"await_descriptor", await_descriptor},
+                                       {NULL, NULL}};
   define_class(L, WAIT_CLASS, methods, wait_close);
   luaL_setfuncs(L, functions, 0);
 }

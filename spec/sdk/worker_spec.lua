@@ -139,7 +139,7 @@ describe("a worker", function()
     repeat
       assert.equal("0", rig:answer({ "a", "running", 1, 1 }).of.a.ack)
     until rig.child:stderr():find("not stepping the worker") or #rig.peer.requests > 10
-    assert.matches("^%[Synapsys%] a command has waited", rig.child:stderr())
+    assert.matches("^%[Synapsys%] a command has waited", rig.child:complaints())
   end)
 
   it("reports its status", function()

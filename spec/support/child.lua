@@ -59,7 +59,7 @@ local NEWS = {
 function Child:complaints()
   local text = self:stderr()
   for _, news in ipairs(NEWS) do
-    text = text:gsub("%[Synapsys%] " .. news .. "[^\n]*\n", "")
+    text = text:gsub("%l* ?%[Synapsys%] " .. news .. "[^\n]*\n", "")
   end
   return text
 end

@@ -7,7 +7,6 @@ local native = require("synapsys.native")
 ---@field over? boolean
 ---@field on_over? fun()
 ---@field result? any
----@field response? synapsys.Response
 ---@field problem? string
 
 ---@class synapsys.Pending
@@ -90,7 +89,6 @@ function Pending:on_over(id)
   local wait = self.pending[id]
   if wait then
     wait.result, wait.problem = wait.handle:result()
-    wait.response = wait.result
     self:conclude(wait)
   end
 end

@@ -10,6 +10,9 @@ local poll = {}
 local MODE = types.one_of("r", "w")
 local DESCRIPTOR = types.integer(0, 2147483647)
 
+-- An answer this quick is not worth two changes of thread, so an idle worker waits for it in place.
+local BRIEFLY = 0.002
+
 --- Waits for a descriptor that is known not to be ready. Raises the cancellation.
 ---@param task synapsys.Task
 ---@param descriptor integer
@@ -18,7 +21,14 @@ local DESCRIPTOR = types.integer(0, 2147483647)
 ---@return true? ready
 ---@return "timeout"|"closed"|string|nil problem
 function poll.wait(task, descriptor, mode, seconds)
-  local pending = task.run.pending
+  local pending, idle = task.run.pending, math.min(task:idle_time(), seconds, BRIEFLY)
+  if idle > 0 then
+    local ready, spent = native.await_descriptor(task.run.engine, descriptor, mode, idle)
+    if ready then
+      return true
+    end
+    seconds = math.max(seconds - spent, 0)
+  end
   local wait = pending:watch(descriptor, mode)
   local uninterrupted = task:await(wait, seconds)
   pending:cancel(wait)
@@ -58,15 +68,19 @@ function poll.source(task, source, mode, timeout)
     or errors.misuse("ctx:poll takes a descriptor, or an object with a getfd method")
 
   task:checkpoint()
-  local ready, problem = readiness(socket, descriptor, mode), nil
-  if ready == false then
-    ready, problem = poll.wait(task, descriptor, mode, seconds)
-    ready = ready and readiness(socket, descriptor, mode) ~= nil -- a sibling may have closed it
+  local now = task.run.scheduler.now
+  local ready, deadline = readiness(socket, descriptor, mode), now() + seconds
+  while ready == false do
+    local woken, problem = poll.wait(task, descriptor, mode, math.max(deadline - now(), 0))
+    if not woken then
+      return nil, problem
+    end
+    ready = readiness(socket, descriptor, mode) -- a sibling may have emptied or closed it
   end
   if ready then
     return true
   end
-  return nil, problem or "closed"
+  return nil, "closed"
 end
 
 return poll

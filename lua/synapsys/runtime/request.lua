@@ -20,7 +20,7 @@ local types = require("synapsys.options.types")
 ---@field status integer
 ---@field headers table<string, string> names are in lower case
 ---@field body string empty if it went to the file
----@field url string where it came from, after any redirects
+---@field url? string where it came from, if a redirect was followed
 
 local request = {}
 
@@ -194,7 +194,6 @@ local function exchange(task, spec)
   if not response then
     return nil, wait.problem
   end
-  response.url = spec.url
   if spec.unpacks and response.headers["content-encoding"] then -- they told of the packed bytes
     response.headers["content-encoding"], response.headers["content-length"] = nil, nil
   end
@@ -222,6 +221,9 @@ function request.send(task, options)
       return nil, problem or "timeout: the time ran out between redirects"
     end
     response, problem = exchange(task, spec)
+    if response then
+      response.url = spec.url
+    end
   end
   return response, problem
 end

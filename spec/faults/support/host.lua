@@ -42,7 +42,7 @@ function Host:call(name, ...)
 end
 
 function Host:log()
-  return self.child:stderr()
+  return self.child:complaints()
 end
 
 -- Waits for a Lua pattern in the log.
