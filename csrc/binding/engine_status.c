@@ -35,7 +35,7 @@ int engine_state(lua_State *L) {
 // Returns the cause of its failure or nil, the message, the status and the reply.
 int engine_await_probe(lua_State *L) {
   Engine *engine = usable_engine(L, check_self(L));
-  luaL_argcheck(L, engine->loop.started, 1, "not connected");
+  luaL_argcheck(L, engine->reactor.started, 1, "not connected");
   const Heartbeat *heartbeat = &engine->heartbeat;
   Roster *roster = &engine->roster;
   while (!atomic_load(&heartbeat->probed)) {

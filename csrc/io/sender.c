@@ -123,7 +123,7 @@ static int set_timeout(CURLM *multi, long milliseconds, void *context) {
   return 0;
 }
 
-static bool open_multi(Sender *sender) {
+bool sender_open(Sender *sender) {
   if (!sender->sessions && (sender->sessions = curl_share_init()))
     curl_share_setopt(sender->sessions, CURLSHOPT_SHARE, CURL_LOCK_DATA_SSL_SESSION);
   if (sender->multi) return true;
@@ -138,7 +138,7 @@ static bool open_multi(Sender *sender) {
 
 static void admit(Sender *sender, Transfer *transfer) {
   list_append(&sender->transfers, &transfer->link);
-  if (open_multi(sender) &&
+  if (sender_open(sender) &&
       curl_easy_setopt(transfer->easy, CURLOPT_SHARE, sender->sessions) == CURLE_OK &&
       curl_multi_add_handle(sender->multi, transfer->easy) == CURLM_OK) {
     drive(sender, CURL_SOCKET_TIMEOUT, 0);

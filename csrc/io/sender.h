@@ -1,5 +1,5 @@
 // Runs HTTP transfers on a reactor. They share its connections, name lookups, CA store and TLS
-// sessions, and nothing with another sender's. All but sender_init is for the reactor's thread.
+// sessions, and nothing with another sender's. While the reactor runs, only its thread may use it.
 #pragma once
 
 #include "http/lookups.h"
@@ -19,6 +19,10 @@ typedef struct {
 } Sender;
 
 void sender_init(Sender *sender, Reactor *reactor);
+
+// Optional, before the thread starts: takes now what the first transfer would. False without
+// memory.
+bool sender_open(Sender *sender);
 
 // The transfer is `active` until its `done` is called, which is never before this returns.
 void sender_send(Sender *sender, Transfer *transfer);

@@ -12,7 +12,8 @@ typedef struct {
   bool listens_for_signals; // the host's thread alone uses this
   Roster roster;
   Exchange exchange;
-  Loop loop;
+  Reactor reactor; // the heartbeat's own, as is the sender
+  Sender sender;
   Heartbeat heartbeat;
   Watchdog watchdog;
   Waits waits;

@@ -76,7 +76,7 @@ static void send_beat(Heartbeat *heartbeat, bool final) {
   Text request = exchange_compose(heartbeat->exchange, final);
   if (request.data) {
     transfer_set_body(&heartbeat->beat, request);
-    loop_send(heartbeat->loop, &heartbeat->beat);
+    sender_send(heartbeat->sender, &heartbeat->beat);
     return;
   }
   exchange_fail(heartbeat->exchange, BEAT_FAILED, &(Failure){"network", 0, "not enough memory"});
@@ -86,7 +86,7 @@ static void send_beat(Heartbeat *heartbeat, bool final) {
 static double serve(Heartbeat *heartbeat, double now, bool has_news) {
   if (!heartbeat->probe_sent) {
     heartbeat->probe_sent = true;
-    loop_send(heartbeat->loop, &heartbeat->probe);
+    sender_send(heartbeat->sender, &heartbeat->probe);
   }
   if (!heartbeat->may_beat || heartbeat->beat.active) return NEVER;
   double delay = has_news && heartbeat->healthy ? EAGER_DELAY : heartbeat->interval;
@@ -95,7 +95,7 @@ static double serve(Heartbeat *heartbeat, double now, bool has_news) {
 }
 
 static void abandon_beat(Heartbeat *heartbeat) {
-  loop_abort(heartbeat->loop, &heartbeat->beat);
+  sender_abort(heartbeat->sender, &heartbeat->beat);
   exchange_fail(heartbeat->exchange, BEAT_FAILED,
                 &(Failure){"timeout", 0, "timeout: no reply within the shutdown budget"});
 }
@@ -110,7 +110,7 @@ typedef struct {
 static double drain(Heartbeat *heartbeat, double now, Shutdown shutdown) {
   Roster *roster = heartbeat->exchange->roster;
   Transfer *beat = &heartbeat->beat;
-  loop_abort(heartbeat->loop, &heartbeat->probe);
+  sender_abort(heartbeat->sender, &heartbeat->probe);
   bool has_time = now < shutdown.deadline;
   if (has_time && !heartbeat->final_sent) {
     if (now < shutdown.bodies_deadline && (beat->active || !shutdown.bodies_ended))
@@ -151,8 +151,8 @@ void heartbeat_give_up(Heartbeat *heartbeat) {
 }
 
 void heartbeat_close(Heartbeat *heartbeat) {
-  loop_abort(heartbeat->loop, &heartbeat->probe);
-  loop_abort(heartbeat->loop, &heartbeat->beat);
+  sender_abort(heartbeat->sender, &heartbeat->probe);
+  sender_abort(heartbeat->sender, &heartbeat->beat);
   transfer_close(&heartbeat->probe);
   transfer_close(&heartbeat->beat);
   buffer_free(&heartbeat->beat.reply);

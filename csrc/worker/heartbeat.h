@@ -1,7 +1,7 @@
 // When heartbeats go: the probe, the fixed delay, eager beats and the final one. Native thread.
 #pragma once
 
-#include "http/loop.h"
+#include "io/sender.h"
 #include "worker/exchange.h"
 
 typedef enum {
@@ -11,7 +11,7 @@ typedef enum {
 } ProbeMode;
 
 typedef struct {
-  Loop *loop;
+  Sender *sender;
   Exchange *exchange;
   double interval;
   ProbeMode probe_mode;

@@ -66,9 +66,9 @@ static bool any_in_flight(void) {
   return false;
 }
 
-// These two take the place of the native loop.
-void loop_send(Loop *loop, Transfer *transfer) {
-  (void)loop;
+// These two take the place of the real sender.
+void sender_send(Sender *sender, Transfer *transfer) {
+  (void)sender;
   transfer->active = true;
   if (transfer == &world.heartbeat.probe) return;
   CHECK(!world.beat, "beats never overlap");
@@ -89,8 +89,8 @@ void loop_send(Loop *loop, Transfer *transfer) {
   ledger_check_ends(world.beat);
 }
 
-void loop_abort(Loop *loop, Transfer *transfer) {
-  (void)loop;
+void sender_abort(Sender *sender, Transfer *transfer) {
+  (void)sender;
   transfer->active = false;
   if (transfer == &world.heartbeat.probe) return;
   json_decref(world.beat);
@@ -98,7 +98,7 @@ void loop_abort(Loop *loop, Transfer *transfer) {
 }
 
 static void end_transfer(Transfer *transfer, CURLcode code, long status) {
-  loop_abort(NULL, transfer);
+  sender_abort(NULL, transfer);
   transfer->code = code;
   transfer->status = status;
   transfer->done(transfer);
