@@ -199,6 +199,42 @@ describe("a worker with returns", function()
     assert.same({ 0, "shutdown" }, { client:status().queued, terminal().payload.details.reason })
   end)
 
+  it("keeps the runs of a process named state_reports off the reports' stream", function()
+    start("state_reports", type, 1)
+    assert.equal("shop/state_reports/runs", terminal().stream_key)
+  end)
+
+  it("names all of 32,000 processes in a report that fits", function()
+    for index = 2, 32000 do
+      rig.worker:endless("tenant-" .. index .. "-nightly-sync", type)
+    end
+    start("last", type)
+    local state = rig.peer:till("the first report", function()
+      return reports[1]
+    end).state
+    assert.same({ 31999, { "last" } }, { #state.idle.endless, state.idle.progressive })
+    assert.is_nil(state.omitted)
+    assert.is_true(#node.requests[1].body <= 1024 * 1024)
+  end)
+
+  it("puts busy processes first when even the names do not fit, and counts the rest", function()
+    client = cheetah.client({ url = node.url, client_id = "shop", max_message_bytes = 8192 })
+    rig = Rig.new({ returns = client })
+    for index = 1, 300 do
+      rig.worker:endless(("n"):rep(50) .. index, type)
+    end
+    start("busy", Rig.until_stopped, 5)
+    local state = rig.peer:till("a report of the change", function()
+      return reports[2]
+    end).state
+    assert.same(
+      { { name = "busy", type = "progressive", state = "running", run_id = "5" } },
+      state.processes
+    )
+    assert.is_true(state.omitted > 0)
+    assert.equal(300, #state.idle.endless + state.omitted)
+  end)
+
   it("ends its shutdown on time while the node is down, and says what is left", function()
     status = 503
     start("once", type, 1)

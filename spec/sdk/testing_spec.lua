@@ -39,6 +39,39 @@ describe("synapsys.testing", function()
     assert.matches("ctx:progress cannot send that: NaN", job.error)
   end)
 
+  it("gives the outcome as Cheetah would receive it", function()
+    local function returning(...)
+      local first, second = ...
+      return testing.run(function()
+        return first, second
+      end).outcome
+    end
+    local function failure(code, message, details)
+      return { kind = "error", payload = { code = code, message = message, details = details } }
+    end
+    assert.is_nil(testing.start(hourly).outcome)
+    assert.same({ kind = "result" }, returning())
+    assert.same({ kind = "result", payload = { value = { 1, 2 } } }, returning({ 1, 2 }))
+    assert.equal("invalid_result_payload", returning({ mean = 0 / 0 }).payload.code)
+    assert.same(failure("failed", "no rows"), returning(nil, "no rows"))
+    assert.same(
+      failure("failed", "declined", { code = 402, retry = false }),
+      returning(nil, { code = 402, message = "declined", retry = false, callback = print })
+    )
+    assert.same(
+      failure("busy", "later", { after = 5, queue = "eu" }),
+      returning(nil, { code = "busy", message = "later", details = { after = 5 }, queue = "eu" })
+    )
+    assert.same(
+      failure("timeout", "it timed out after 60 s"),
+      testing.run(hourly, { timeout = "1m" }).outcome
+    )
+    assert.same(
+      failure("stopped", "the run was ended by a stop", { reason = "stop" }),
+      testing.run(hourly, { stop_after = 1 }).outcome
+    )
+  end)
+
   it("keeps every line of a long log", function()
     local job = testing.run(function(ctx)
       for line = 1, 12000 do
@@ -57,7 +90,8 @@ describe("synapsys.testing", function()
         return { body = request.method .. " " .. request.url }
       end,
     })
-    assert.same({ status = 200, headers = {}, body = "POST https://shop.example/rows" }, job.result)
+    local url = "https://shop.example/rows"
+    assert.same({ status = 200, headers = {}, body = "POST " .. url, url = url }, job.result)
     assert.matches("no network", testing.run(fetch).error)
   end)
 

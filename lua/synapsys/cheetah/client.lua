@@ -2,6 +2,7 @@
 local Delivery = require("synapsys.cheetah.delivery")
 local Log = require("synapsys.runtime.log")
 local Reply = require("synapsys.cheetah.reply")
+local Reporter = require("synapsys.cheetah.reporter")
 local Returns = require("synapsys.cheetah.returns")
 local connection = require("synapsys.options.connection")
 local contract = require("synapsys.cheetah.contract")
@@ -212,7 +213,7 @@ function Client:close(timeout)
   local task = current.find()
   local flushed, problem
   if task then
-    flushed, problem = task.run.context:shield(self.flush, self, timeout)
+    flushed, problem = task:shield(self.flush, self, timeout)
   else
     flushed, problem = self:flush(timeout)
   end
@@ -236,7 +237,7 @@ end
 ---@param processes synapsys.Process[]
 ---@return synapsys.Returns
 function Client:_serve(services, processes)
-  return Returns.new(self, services, processes)
+  return Returns.new(self, services.log, Reporter.new(self, services, processes))
 end
 
 return Client

@@ -5,8 +5,8 @@ local current = require("synapsys.runtime.current")
 local errors = require("synapsys.base.errors")
 local json = require("synapsys.json")
 local native = require("synapsys.native")
+local patience = require("synapsys.runtime.patience")
 local secrets = require("synapsys.base.secrets")
-local wait = require("synapsys.runtime.patience")
 
 ---@class synapsys.cheetah.Refusal
 ---@field status integer
@@ -32,7 +32,7 @@ local wait = require("synapsys.runtime.patience")
 ---@class synapsys.cheetah.Delivery
 ---@field closed boolean
 ---@field private open_outbox fun(): any, string? a function, so that dumping it shows no token
----@field private outbox any
+---@field outbox any
 ---@field private log synapsys.Log
 ---@field private on_error? function
 ---@field encoding synapsys.json.Options
@@ -67,6 +67,18 @@ function Delivery.new(values, log)
     resent_through = 0,
     closed = false,
   }, Delivery)
+end
+
+--- Calls a function that sends something, where nobody can be handed a failure, and logs that.
+---@param log synapsys.Log
+---@param what string
+---@param send function
+function Delivery.attempt(log, what, send, ...)
+  local called, queued, problem = pcall(send, ...)
+  if not (called and queued) then
+    local reason = errors.describe(called and problem or queued):gsub("^%[Synapsys%] ", "")
+    log:write("error", ("%s did not go to Cheetah: %s"):format(what, reason))
+  end
 end
 
 ---@private
@@ -272,7 +284,7 @@ end
 ---@return true? ok
 ---@return string? problem
 function Delivery:flush(seconds)
-  local passed = wait.till(self:mark(), seconds) and not self.closed
+  local passed = patience.till(self:mark(), seconds) and not self.closed
   self:collect_refusals()
   local refusals, problems = self.unreported, {}
   self.unreported = nil

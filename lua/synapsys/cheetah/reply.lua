@@ -15,6 +15,7 @@ local Reply = {}
 Reply.__index = Reply
 
 local LONGEST_ERROR_TEXT = 16384
+local OTHER_FIELD = { limit = LONGEST_ERROR_TEXT }
 
 --- Why a value cannot be a payload, judged without looking inside it.
 ---@param payload any
@@ -45,7 +46,7 @@ end
 --- A message that is not queued takes no position, so a terminal one can be tried again.
 ---@param kind "progress"|"result"|"error"
 ---@param payload any
----@param role? synapsys.cheetah.Role by default it replaces unsent progress
+---@param role? synapsys.cheetah.Role of progress
 ---@return true? queued
 ---@return string? problem
 ---@return boolean? unencodable
@@ -64,7 +65,7 @@ function Reply:_send(kind, payload, role)
     refers_to = self._refers_to,
     seq = self._seq + 1,
     payload = payload,
-  }, self._stream, role or kind == "progress" and "latest" or "last")
+  }, self._stream, role or "last")
   if queued then
     self._seq, self._ended = self._seq + 1, kind ~= "progress"
   end
@@ -107,19 +108,40 @@ function Reply:_succeed(value)
   return queued, problem
 end
 
+--- An error table's own details, and beside them each field that has no other place.
+---@param err table
+---@param code? string
+---@return table?
+local function details_of(err, code)
+  local details, own = {}, rawget(err, "details")
+  local has_own = json.type(own) == "object"
+  local placed =
+    { code = code, details = has_own, message = type(rawget(err, "message")) == "string" }
+  for name, value in next, err do
+    if type(name) == "string" and not placed[name] and json.encode(value, OTHER_FIELD) then
+      details[name] = value
+    end
+  end
+  for name, value in next, has_own and own or {} do
+    details[name] = value
+  end
+  return (has_own or next(details)) and details or nil
+end
+
 --- Sends what was raised or returned as an error. A table may name its own code and details.
 ---@param err any
----@param describe? fun(value: any): string
+---@param usual_code? string "failed"
 ---@return true? queued
 ---@return string? problem
-function Reply:_fail_with(err, describe)
+function Reply:_fail_with(err, usual_code)
   local fields = type(err) == "table" and err or {}
-  local code, details = rawget(fields, "code"), rawget(fields, "details")
-  return self:_fail(
-    type(code) == "string" and code:find("%S") and code or "failed",
-    (describe or errors.describe)(err),
-    json.type(details) == "object" and details or nil
-  )
+  local code, message = rawget(fields, "code"), rawget(fields, "message")
+  code = type(code) == "string" and code:find("%S") and code or nil
+  if type(message) == "string" then -- without the other fields, which a log would add
+    local meta = getmetatable(err)
+    err = type(meta) == "table" and rawget(meta, "__tostring") and err or message
+  end
+  return self:_fail(code or usual_code or "failed", errors.describe(err), details_of(fields, code))
 end
 
 --- Queues a progress message. In a full queue, the oldest progress gives way first.

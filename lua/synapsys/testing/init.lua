@@ -10,8 +10,8 @@ local errors = require("synapsys.base.errors")
 local json = require("synapsys.json")
 local native = require("synapsys.native")
 local process = require("synapsys.options.process")
+local returns_for = require("synapsys.testing.returns")
 local schema = require("synapsys.options.schema")
-local stand_ins = require("synapsys.testing.stand_ins")
 local types = require("synapsys.options.types")
 
 ---@class synapsys.testing.Options: synapsys.ProcessOptions
@@ -30,6 +30,7 @@ local types = require("synapsys.options.types")
 ---@field error_lines string[] those of them that Core would mark as errors
 ---@field progress table[] each `ctx:progress`, as Cheetah would receive it
 ---@field result any what the body returned
+---@field outcome? { kind: "result"|"error", payload: table? } as Cheetah would receive it
 ---@field time number the fake seconds since the start
 ---@field package _supervisor synapsys.Supervisor
 ---@field package _token integer
@@ -200,8 +201,8 @@ function testing.start(body, options)
     new_context = Context._new,
     pending = Pending.new(values.request) --[[@as any]],
     client = {
-      _serve = function()
-        return stand_ins.returns(job)
+      _serve = function(_, services)
+        return returns_for(job, services.log)
       end,
     } --[[@as any]],
   })
