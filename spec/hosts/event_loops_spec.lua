@@ -4,14 +4,8 @@ local socket = require("socket")
 
 describe("a worker on an event loop", function()
   local site, core
-
-  before_each(function()
-    site = Site.new()
-    core = site.core
-  end)
-
-  after_each(function()
-    site:close()
+  Site.for_each_spec(function(...)
+    site, core = ...
   end)
 
   local function start(source, env)

@@ -74,14 +74,8 @@ end
 
 describe("the example for", function()
   local site, core
-
-  before_each(function()
-    site = Site.new()
-    core = site.core
-  end)
-
-  after_each(function()
-    site:close()
+  Site.for_each_spec(function(...)
+    site, core = ...
   end)
 
   local function assert_ends_on(signal, child, name)

@@ -41,13 +41,8 @@ local MEND_LUANTI = [[
 
 describe("an untrusted mod beside the worker in Luanti", function()
   local site
-
-  before_each(function()
-    site = Site.new()
-  end)
-
-  after_each(function()
-    site:close()
+  Site.for_each_spec(function(...)
+    site = ...
   end)
 
   -- Returns what the prying mod printed, and the names of the privileged things among that.

@@ -3,14 +3,8 @@ local luanti = require("spec.hosts.support.luanti")
 
 describe("a worker in Luanti", function()
   local site, core
-
-  before_each(function()
-    site = Site.new()
-    core = site.core
-  end)
-
-  after_each(function()
-    site:close()
+  Site.for_each_spec(function(...)
+    site, core = ...
   end)
 
   local function start(options, rest, env)
@@ -47,6 +41,15 @@ describe("a worker in Luanti", function()
     assert.equal("stderr", core:logs(core:process("log").runId)[3].source)
     assert.matches("ACTION%[Server%]: an action", server:stderr())
     assert.matches("ERROR%[Server%]: %[Synapsys%] 'log' failed", server:stderr())
+  end)
+
+  it("masks the token, which the SDK's Lua does not know", function()
+    local source = [[
+      worker:progressive("leak", function() print("it is " .. %q .. "!") end)
+      assert(synapsys.attach(worker))
+    ]]
+    start("{}", source:format(core.token))
+    assert.same({ "it is [token]!" }, site:run("leak"))
   end)
 
   it("lets ctx:request go to request_origins and nowhere else", function()

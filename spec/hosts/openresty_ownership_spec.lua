@@ -7,14 +7,8 @@ local wait = require("spec.support.wait")
 
 describe("the owner among nginx's workers", function()
   local site, core
-
-  before_each(function()
-    site = Site.new()
-    core = site.core
-  end)
-
-  after_each(function()
-    site:close()
+  Site.for_each_spec(function(...)
+    site, core = ...
   end)
 
   -- Something that must not happen gets many elections in which to happen.

@@ -82,14 +82,8 @@ end)
 
 describe("a worker under nginx", function()
   local site, core
-
-  before_each(function()
-    site = Site.new()
-    core = site.core
-  end)
-
-  after_each(function()
-    site:close()
+  Site.for_each_spec(function(...)
+    site, core = ...
   end)
 
   local function fails_without_a_timer(limit, hog, cause)

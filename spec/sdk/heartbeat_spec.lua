@@ -241,5 +241,37 @@ describe("heartbeats", function()
       assert.matches("HTTP 503", unhealthy.child:stderr())
       assert.equal("spec", healthy:beat().workerName)
     end)
+
+    it("never begin if the path is wrong, and Core answers with its console", function()
+      local rig = Rig.core()
+      function rig.peer.handler(request)
+        request:respond(200, "\n<!doctype html><title>Synapsys</title>")
+      end
+      rig:launch("assert(worker:run())", { fail_fast = "yes" })
+      assert.equal(1, (rig:till_exit()))
+      assert.matches("web page.*check the path in core_url", rig.child:stderr())
+      assert.equal(1, #rig.peer.requests)
+    end)
+
+    it("go on only if Core takes the first one", function()
+      for expected, reply in pairs({
+        ["the token was refused"] = { 401, "unauthorized" },
+        ["check the path in core_url"] = { 200, "<html>" },
+      }) do
+        local rig = Rig.core()
+        rig:launch("assert(worker:start())", { fail_fast = "yes" })
+        rig:respond(reply[1], reply[2])
+        assert.same({ 1, {} }, { rig:till_exit() })
+        assert.matches(expected .. ".*fail_fast is set", rig.child:stderr())
+        assert.not_matches("jobs go on", rig.child:stderr())
+      end
+    end)
+
+    it("carry out a command in the first reply", function()
+      local rig = Rig.core()
+      rig:launch('worker:progressive("job", type):run()', { fail_fast = "yes" })
+      rig:answer({ "job", "running", 1, 1 })
+      rig:reaches("job", "idle", 1)
+    end)
   end)
 end)

@@ -84,6 +84,49 @@ describe("settings", function()
     )
   end)
 
+  it("take a variable without the quotes that an env file left on it", function()
+    environment = {
+      SYNAPSYS_CORE_URL = '"https://core.example"\r',
+      SYNAPSYS_CORE_TOKEN = "'" .. TOKEN .. "'",
+      SYNAPSYS_WORKER_NAME = [["Ann's "shop""]],
+      SYNAPSYS_HOST = [["web-1']],
+      SYNAPSYS_HEARTBEAT_INTERVAL = '" 7s "',
+      SYNAPSYS_FAIL_FAST = '""',
+    }
+    local values = settings.resolve()
+    assert.same({ "https://core.example", TOKEN }, { values.core_url, values.core_token })
+    assert.same({ [[Ann's "shop"]], [["web-1']] }, { values.worker_name, values.host })
+    assert.same({ 7, false }, { values.heartbeat_interval, values.fail_fast })
+    assert.equal('"shop"', settings.resolve({ worker_name = '"shop"' }).worker_name)
+  end)
+
+  it("take a level by the names that other libraries give it", function()
+    for given, level in pairs({ WARNING = "warn", Fatal = "error", trace = "debug", off = "silent" }) do
+      assert.equal(level, settings.resolve({ log_level = given }).log_level)
+    end
+  end)
+
+  it("refuse a bare number that may be milliseconds, and show both spellings", function()
+    for name in
+      ("heartbeat_interval connect_timeout request_timeout shutdown_timeout"):gmatch("%S+")
+    do
+      assert.equal(
+        "[Synapsys] "
+          .. name
+          .. ' (an option of synapsys.new) must be written with a unit: "5000s" '
+          .. 'for seconds, or "5000ms" for milliseconds; got 5000',
+        refusal({ [name] = 5000 })
+      )
+      assert.matches('"1000ms"', refusal({ [name] = 1000.0 }))
+      assert.matches(
+        '"5s" for seconds, or "5ms" for milliseconds; got "5"$',
+        refusal({ [name] = "5" })
+      )
+      assert.equal(999, settings.resolve({ [name] = 999 })[name])
+      assert.equal(5000, settings.resolve({ [name] = "5000s" })[name])
+    end
+  end)
+
   it("name the setting, its source and what is expected", function()
     assert.equal(
       "[Synapsys] heartbeat_interval (an option of synapsys.new) must be a whole number of "
@@ -138,6 +181,16 @@ describe("settings", function()
     assert.matches("'worker_name'%?", refusal({ workerName = "a", enabled = false }))
     assert.matches("'core_url'%?", refusal({ url = "a" }))
     assert.matches("'heartbeat_interval'%?", refusal({ hearbeat_interval = 1 }))
+  end)
+
+  it("list the options instead, for one that resembles none", function()
+    for _, name in ipairs({ "restart", "port", "cron", "id", "name_of_the_rose", 1 }) do
+      local problem = refusal({ [name] = true })
+      assert.matches(
+        "has no option '" .. name .. "'; its options are core_url, core_token, ",
+        problem
+      )
+    end
   end)
 
   it("require the URL and the name, unless disabled", function()

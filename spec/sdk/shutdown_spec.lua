@@ -1,5 +1,6 @@
 local Rig = require("spec.sdk.rig")
 local native = require("synapsys.native")
+local system = require("spec.support.system")
 
 local BODIES = [[
   worker:endless("loop", function(ctx)
@@ -8,8 +9,11 @@ local BODIES = [[
   end)
   worker:endless("rude", function(ctx) ctx:sleep("1h") end,
     { on_stop = function() error("no") end })
-  worker:endless("deaf", function(ctx) ctx:shield(ctx.sleep, ctx, "1h") end)
-  worker:progressive("spin", function() while true do end end)
+  worker:endless("deaf", function(ctx)
+    print("deaf began")
+    ctx:shield(ctx.sleep, ctx, "1h")
+  end)
+  worker:progressive("spin", function() print("spin began") while true do end end)
   worker:progressive("once", function() print("ran") end)
   worker:progressive("quit", function() print("asked", worker:shutdown()) end)
   worker:progressive("flood", function()
@@ -128,6 +132,88 @@ describe("shutdown", function()
       { messages[1], messages[2], messages[500] }
     )
     assert.matches("dropped 5501 log lines", rig.child:stderr())
+  end)
+
+  it("acknowledges a finished job although a sibling outlasts the budget #spins", function()
+    for _, sibling in ipairs({ "deaf", "spin" }) do
+      local rig = Rig.core()
+      rig:launch(
+        RUN,
+        { shutdown_timeout = "2s", heartbeat_interval = "1h", eager_heartbeats = "no" }
+      )
+      rig:answer({ "once", "running", 1, 1 }, { sibling, "running", 1, 2 })
+      rig.child:prints("ran\n.*" .. sibling .. " began")
+      rig.child:signal("TERM")
+      local _, beats = rig:till_exit()
+      assert.equal(1, #beats)
+      assert.same({ state = "idle", ack = "1", run_id = "1" }, beats[1].of.once)
+      assert.same({ state = "stopping", ack = "1", run_id = "2" }, beats[1].of[sibling])
+      assert.same({ "ran" }, rig:messages(1))
+    end
+  end)
+
+  it("gives a body the rest of the budget after the final beat", function()
+    local rig = Rig.core()
+    local folder = system.temp_folder()
+    local source = [[
+      worker:endless("slow", function(ctx)
+        ctx:shield(function() repeat ctx:sleep(0.01) until os.remove(%q) end)
+      end)
+      print(worker:run())
+    ]]
+    rig:launch(
+      source:format(folder .. "/go"),
+      { shutdown_timeout = "5s", heartbeat_interval = "1h" }
+    )
+    rig:answer({ "slow", "running", 1, 1 })
+    rig:reaches("slow", "running", 1)
+    rig:answer()
+    rig.child:signal("TERM")
+    assert.equal("stopping", rig:answer().of.slow.state)
+    system.write(folder .. "/go", "")
+    assert.same({ 0, {} }, { rig:till_exit() })
+    assert.equal("true\n", rig.child:stdout())
+    system.remove(folder)
+  end)
+
+  it("gives up a hung beat in time for the final one", function()
+    local rig = Rig.core()
+    rig:launch(RUN, { shutdown_timeout = "2s" })
+    rig:answer({ "loop", "running", 1, 1 })
+    rig:reaches("loop", "running", 1)
+    rig.child:signal("TERM")
+    rig.held = nil
+    assert.equal("idle", rig:answer().of.loop.state)
+    assert.same({ "cleaned up after shutdown" }, rig:messages(1))
+  end)
+
+  it("keeps the end of each run's log even when escapes make its lines larger", function()
+    local rig = Rig.core()
+    rig:launch(
+      [[
+      local ended = 0
+      local function body()
+        for i = 1, 400 do print(("\1"):rep(500) .. i) end
+        ended = ended + 1
+        if ended == 3 then worker:shutdown() end
+        return nil, "the reason"
+      end
+      worker:progressive("a", body):progressive("b", body):progressive(("c"):rep(255), body):run()
+    ]],
+      { eager_heartbeats = "false", heartbeat_interval = "1h" }
+    )
+    rig:answer(
+      { "a", "running", 1, 1 },
+      { "b", "running", 1, 2 },
+      { ("c"):rep(255), "running", 1, 3 }
+    )
+    local _, beats = rig:till_exit()
+    assert.is_true(#beats[1].request.body < 270000)
+    for run = 1, 3 do
+      local text, kept = table.concat(rig:messages(run), "\n"):gsub("\1+", "")
+      assert.matches("\n400\n[^\n]*the reason", text)
+      assert.equal(400 - kept, tonumber(text:match("dropped (%d+) log lines")))
+    end
   end)
 
   it("called twice sends one final beat, and restores what it changed", function()

@@ -21,6 +21,18 @@ function Site.new()
   return self
 end
 
+-- Gives `receive` a new site and its Core before each spec of the block, and closes it afterwards.
+function Site.for_each_spec(receive)
+  local busted, site = require("busted"), nil
+  busted.before_each(function()
+    site = Site.new()
+    receive(site, site.core)
+  end)
+  busted.after_each(function()
+    site:close()
+  end)
+end
+
 -- Closes it along with the site, last first.
 function Site:keep(started)
   table.insert(self.started, 1, started)
