@@ -36,7 +36,10 @@ describe("what is sent to Core", function()
   it("holds no part of a token that straddles the line limit", function()
     local messages = log_of(
       [[
-      for before = 0, 40 do io.write(("é"):rep(before), TOKEN:sub(1, 3)) print(TOKEN:sub(4) .. "-") end
+      for before = 0, 40 do
+        io.write(("é"):rep(before), TOKEN:sub(1, 3))
+        print(TOKEN:sub(4) .. "-")
+      end
       print(("x"):rep(39) .. TOKEN .. ("y"):rep(100000))
     ]],
       { log_line_characters = "40" }
@@ -52,7 +55,9 @@ describe("what is sent to Core", function()
   it("never holds a Cheetah token, even that of a client that is gone", function()
     local messages = log_of([[
       local token = "chee/tah+" .. 71
-      require("synapsys.cheetah").client({ url = "http://127.0.0.1:1", token = token, client_id = "a" })
+      require("synapsys.cheetah").client({
+        url = "http://127.0.0.1:1", token = token, client_id = "a",
+      })
       collectgarbage() collectgarbage()
       print(token, require("cjson").encode({ token }), "?t=chee%2Ftah%2B71")
     ]])

@@ -3,6 +3,7 @@ local native = require("synapsys.native")
 local system = require("spec.support.system")
 
 local BODIES = [[
+  worker:progressive("once", function() print("ran") end)
   worker:endless("loop", function(ctx)
     ctx:defer(function() print("cleaned up after " .. ctx:stopping()) end)
     ctx:sleep("1h")
@@ -14,7 +15,6 @@ local BODIES = [[
     ctx:shield(ctx.sleep, ctx, "1h")
   end)
   worker:progressive("spin", function() print("spin began") while true do end end)
-  worker:progressive("once", function() print("ran") end)
   worker:progressive("quit", function() print("asked", worker:shutdown()) end)
   worker:progressive("flood", function()
     for i = 1, 6000 do io.write(i, "\n") end
@@ -142,7 +142,8 @@ describe("shutdown", function()
         { shutdown_timeout = "2s", heartbeat_interval = "1h", eager_heartbeats = "no" }
       )
       rig:answer({ "once", "running", 1, 1 }, { sibling, "running", 1, 2 })
-      rig.child:prints("ran\n.*" .. sibling .. " began")
+      rig.child:prints("ran\n")
+      rig.child:prints(sibling .. " began")
       rig.child:signal("TERM")
       local _, beats = rig:till_exit()
       assert.equal(1, #beats)
