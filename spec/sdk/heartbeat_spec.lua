@@ -108,6 +108,7 @@ describe("heartbeats", function()
   it("report an outage once for each cause, then the recovery, and are otherwise silent", function()
     local rig = Rig.new()
     rig:start()
+    assert.matches("worker 'spec' started", table.remove(rig.logged))
     for _, status in ipairs({ 503, 503, 401 }) do
       rig:respond(status)
     end

@@ -101,7 +101,8 @@ describe("settings", function()
   end)
 
   it("take a level by the names that other libraries give it", function()
-    for given, level in pairs({ WARNING = "warn", Fatal = "error", trace = "debug", off = "silent" }) do
+    local levels = { WARNING = "warn", Fatal = "error", trace = "debug", off = "silent" }
+    for given, level in pairs(levels) do
       assert.equal(level, settings.resolve({ log_level = given }).log_level)
     end
   end)

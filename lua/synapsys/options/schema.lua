@@ -80,31 +80,21 @@ local function suggest(fields, key)
     or "its options are " .. table.concat(names, ", ")
 end
 
----@param fields synapsys.Field[]
----@param options table
----@param what string
-local function refuse_unknown(fields, options, what)
-  for key in pairs(options) do
-    local known = false
-    for _, field in ipairs(fields) do
-      known = known or field[1] == key
-    end
-    if not known then
-      local name = secrets.conceal(tostring(key)):sub(1, 40)
-      errors.misuse("%s has no option '%s'; %s", what, name, suggest(fields, name))
-    end
-  end
-end
+--- What is worked out once for each list of fields, so that a reading costs only what it is given.
+---@type table<synapsys.Field[], table>
+local plans = setmetatable({}, { __mode = "k" })
 
----@param field synapsys.Field
----@param value any
----@return any
-local function tidy(field, value)
-  if type(value) ~= "string" or field.verbatim then
-    return value
+---@param fields synapsys.Field[]
+local function new_plan(fields)
+  local plan = { by_name = {}, if_absent = {} }
+  for _, field in ipairs(fields) do
+    plan.by_name[field[1]] = field
+    if field.required or field.default ~= nil then
+      plan.if_absent[#plan.if_absent + 1] = field
+    end
   end
-  value = schema.trim(value)
-  return value ~= "" and value or nil
+  plans[fields] = plan
+  return plan
 end
 
 ---@param value any
@@ -139,45 +129,89 @@ end
 ---@param shows_value? boolean
 ---@return any
 function schema.check(kind, value, what, shows_value)
-  local clean, problem = schema.try(kind, value, what)
-  if problem then
-    errors.misuse("%s%s", problem, shows_value and show(value) or "")
+  local clean, expected = kind(value)
+  if clean == nil then
+    errors.misuse("%s must be %s%s", what, expected, shows_value and show(value) or "")
   end
   return clean
 end
 
---- Returns the clean values, and where each came from. Raises at the first wrong one.
+--- Nil for a value that is absent or blank.
+---@param field synapsys.Field
+---@param given any
+---@param what string
+---@param variable? string the one that it came from
+---@return any
+local function read_field(field, given, what, variable)
+  if type(given) == "string" and not field.verbatim then
+    given = schema.trim(given)
+    given = given ~= "" and given or nil
+  end
+  if given == nil then
+    return nil
+  end
+  local value, expected = field[2](given)
+  if value == nil then
+    local origin = variable and "from " .. variable or "an option of " .. what
+    errors.misuse("%s (%s) must be %s%s", field[1], origin, expected, show(given, field.secret))
+  end
+  return value
+end
+
+---@param fields synapsys.Field[]
+---@param values table<string, any> gets those that only a variable gives
+---@param what string
+---@param prefix string
+---@return table<string, string> sources
+local function read_variables(fields, values, what, prefix)
+  local sources = {}
+  for _, field in ipairs(fields) do
+    local name, variable = field[1], prefix .. field[1]:upper()
+    if values[name] ~= nil then
+      sources[name] = "option"
+    elseif field.option_only then
+      sources[name] = "default"
+    else
+      values[name] = read_field(field, schema.variable(variable), what, variable)
+      sources[name] = values[name] ~= nil and variable or "default"
+    end
+  end
+  return sources
+end
+
+--- Returns the clean values and, given a prefix, where each came from. Raises if one is wrong.
 ---@param fields synapsys.Field[]
 ---@param options any
 ---@param what string whose options they are
 ---@param prefix? string of the variables that stand in for absent options
 ---@return table<string, any> values
----@return table<string, string> sources "option", "default" or a variable's name
+---@return table<string, string>? sources "option", "default" or a variable's name
 function schema.read(fields, options, what, prefix)
   if options ~= nil and type(options) ~= "table" then
     errors.misuse("%s takes a table of options; got a %s", what, type(options))
   end
-  options = options or {}
-  refuse_unknown(fields, options, what)
-  local values, sources = {}, {}
-  for _, field in ipairs(fields) do
-    local name = field[1]
-    local given, source = tidy(field, options[name]), "option"
-    if given == nil and prefix and not field.option_only then
-      source = prefix .. name:upper()
-      given = schema.variable(source)
+  local plan, values = plans[fields] or new_plan(fields), {}
+  for key, given in pairs(options or values) do
+    local field = plan.by_name[key]
+    if not field then
+      local name = secrets.conceal(tostring(key)):sub(1, 40)
+      errors.misuse("%s has no option '%s'; %s", what, name, suggest(fields, name))
     end
-    if given ~= nil then
-      local value, expected = field[2](given)
-      if value == nil then
-        local origin = source == "option" and "an option of " .. what or "from " .. source
-        errors.misuse("%s (%s) must be %s%s", name, origin, expected, show(given, field.secret))
+    values[key] = read_field(field, given, what)
+  end
+  if options and getmetatable(options) then -- it may inherit some
+    for name, field in pairs(plan.by_name) do
+      if values[name] == nil then
+        values[name] = read_field(field, options[name], what)
       end
-      values[name], sources[name] = value, source
-    elseif field.required then
-      errors.misuse("%s needs the option %s", what, name)
-    else
-      values[name], sources[name] = field.default, "default"
+    end
+  end
+  local sources = prefix and read_variables(fields, values, what, prefix)
+  for _, field in ipairs(plan.if_absent) do
+    if values[field[1]] == nil and field.required then
+      errors.misuse("%s needs the option %s", what, field[1])
+    elseif values[field[1]] == nil then
+      values[field[1]] = field.default
     end
   end
   return values, sources

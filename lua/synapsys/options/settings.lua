@@ -129,7 +129,7 @@ function settings.resolve(options)
   values.secrets = hidden
   connection.check(values)
   values.host = values.host or native.hostname()
-  return values, sources
+  return values, sources --[[@as table]]
 end
 
 --- What is allowed, but probably not meant.

@@ -11,8 +11,8 @@ local conceal = secrets.conceal
 
 ---@class synapsys.Log
 ---@field private threshold integer
----@field private logger? synapsys.Sink the application's
----@field private host_sink? synapsys.Sink
+---@field package logger? synapsys.Sink the application's
+---@field package host_sink? synapsys.Sink
 local Log = {}
 Log.__index = Log
 
@@ -51,12 +51,6 @@ function Log:warns_on_stderr()
   return not self.logger and not self.host_sink and self.threshold <= RANKS.warn
 end
 
----@param text string
----@return string
-function Log:without_token(text)
-  return conceal(text)
-end
-
 local RETURNED = {}
 
 ---@param logger synapsys.Sink
@@ -69,42 +63,36 @@ local function serve(logger, level, line)
   end
 end
 
---- Calls the logger in another coroutine, so that one that yields cannot suspend the SDK's caller.
---- A task keeps that coroutine for its next line. Tasks do not share one, as some hosts tie a
---- coroutine to the request or timer that made it.
----@param logger synapsys.Sink
----@param level synapsys.Level
----@param line string
----@param task? synapsys.Task|false
----@return string? problem
-local function call_logger(logger, level, line, task)
-  local thread = task and task.logger_thread
-  if thread then
-    task.logger_thread = false -- the logger may itself log
-  end
-  thread = thread or coroutine.create(serve)
-  local resumed, outcome = coroutine.resume(thread, logger, level, line)
-  if outcome ~= RETURNED then
-    return resumed and "it yielded" or errors.describe(outcome)
-  elseif task then
-    task.logger_thread = thread
-  end
+---@param outcome any what resuming the logger's coroutine gave instead of RETURNED
+---@param thread thread
+---@return string
+local function explain(outcome, thread)
+  local problem = coroutine.status(thread) == "dead" and errors.describe(outcome) or "it yielded"
+  return conceal(" (the logger failed: " .. problem .. ")")
 end
 
----@private
+--- The logger runs in another coroutine, so that one that yields cannot suspend the SDK's caller.
+--- A task keeps that coroutine for its next line. Tasks do not share one, as some hosts tie a
+--- coroutine to the request or timer that made it.
+---@param log synapsys.Log
 ---@param level synapsys.Level
 ---@param line string
----@param task? synapsys.Task|false
-function Log:deliver(level, line, task)
+---@param caller synapsys.Task|table an empty table outside any task
+local function deliver(log, level, line, caller)
   line = conceal(line)
-  if self.logger then
-    local _, problem = current.pcall_muted(call_logger, self.logger, level, line, task)
-    if not problem then
+  local logger = log.logger
+  if logger then
+    local thread, output = caller.logger_thread or coroutine.create(serve), caller.output
+    caller.logger_thread, caller.output = false, false -- the logger may itself log, or print
+    local _, outcome = coroutine.resume(thread, logger, level, line)
+    caller.output = output
+    if outcome == RETURNED then
+      caller.logger_thread = thread
       return
     end
-    line = conceal(line .. " (the logger failed: " .. errors.describe(problem) .. ")")
+    line = line .. explain(outcome, thread)
   end
-  current.pcall_muted(self.host_sink or to_stderr, level, line)
+  current.pcall_muted(log.host_sink or to_stderr, level, line)
 end
 
 --- One of the SDK's own lines.
@@ -112,7 +100,7 @@ end
 ---@param message string
 function Log:write(level, message)
   if RANKS[level] >= self.threshold then
-    self:deliver(level, "[Synapsys] " .. message)
+    pcall(deliver, self, level, "[Synapsys] " .. message, current.find() or {})
   end
 end
 
@@ -123,7 +111,7 @@ end
 ---@param task? synapsys.Task the caller
 function Log:relay(level, process_name, message, task)
   if level ~= "debug" or self.logger or self.threshold == RANKS.debug then
-    self:deliver(level, "[" .. process_name .. "] " .. message, task or current.find())
+    deliver(self, level, "[" .. process_name .. "] " .. message, task or current.find() or {})
   end
 end
 

@@ -134,7 +134,12 @@ function Service:connect(plan)
     local cause, message = engine:await_probe()
     if cause then
       engine:close()
-      return nil, "Core is not available (" .. message .. "), and fail_fast is set"
+      return nil,
+        ("%s (%s), and fail_fast is set"):format(
+          (cause == "reply" or message:find("^HTTP [34]")) and "Core did not accept this worker"
+            or "Core is not available",
+          message
+        )
     end
   end
   return engine, problem

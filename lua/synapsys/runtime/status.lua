@@ -1,4 +1,5 @@
 --- What `worker:status()` returns.
+local secrets = require("synapsys.base.secrets")
 
 ---@class synapsys.ProcessStatus
 ---@field type "endless"|"progressive"
@@ -26,7 +27,7 @@ return function(service)
     connected, last_error, status.lines_queued, status.lines_dropped = engine:status()
     status.connection = connected == nil and "connecting"
       or (connected and "connected" or "disconnected")
-    status.last_error = last_error and service.log:without_token(last_error)
+    status.last_error = last_error and secrets.conceal(last_error)
   end
   if not service.settings.enabled then
     status.connection = "disabled"
