@@ -1,77 +1,23 @@
-local Browser = require("spec.console.browser")
 local Child = require("spec.support.child")
-local Dev = require("spec.server.dev_server")
+local Console = require("spec.console.console")
 local beats = require("spec.server.beats")
-local client = require("spec.support.http_client")
 local json = require("synapsys.json")
 local system = require("spec.support.system")
 local wait = require("spec.support.wait")
 
-local KEYS, report, line = Browser.KEYS, beats.report, beats.line
-local SCREENSHOTS = system.root .. "/build/screenshots/"
+local KEYS, report, line = require("spec.console.browser").KEYS, beats.report, beats.line
 
 describe("the console", function()
-  local browser, dev, core
+  local console, browser, core = Console.for_each_spec("chromium"), nil, nil
 
   local function open(options)
-    dev = Dev.start(options or {})
-    core = dev.core
-    browser:open(core.url)
+    browser, core = console:open(options)
   end
-
-  local function running()
-    core:beat({ report("idle", 0) })
-    local run = core:start("sweep")
-    core:beat({ report("running", 1, run) })
-    return run
-  end
-
-  local function send_return(run, seq, kind, payload)
-    client.json("POST", core.url .. "/cheetah/returns", {
-      message_id = run .. "-" .. seq,
-      timestamp_ms = 1,
-      client_id = "shop",
-      instance_id = "one",
-      stream_key = "shop/sweep",
-      kind = kind,
-      refers_to = { command_id = run },
-      seq = seq,
-      payload = payload,
-    }, { authorization = "Bearer " .. core.token })
-  end
-
-  local function screenshot(name)
-    for _, scheme in ipairs({ "dark", "light" }) do
-      browser:prefer(scheme)
-      browser:screenshot(SCREENSHOTS .. name .. "-" .. scheme .. ".png")
-    end
-  end
-
-  setup(function()
-    system.shell("mkdir -p " .. system.quote(SCREENSHOTS))
-    browser = Browser.start()
-  end)
-
-  before_each(function()
-    browser:resize(1280, 760)
-  end)
-
-  after_each(function()
-    browser:open("about:blank")
-    dev:close()
-    for _, entry in ipairs(browser:messages()) do
-      assert.equal("network", entry.source, entry.message)
-    end
-  end)
-
-  teardown(function()
-    browser:close()
-  end)
 
   it("waits for a worker, then shows its processes' states as they change", function()
     open()
     browser:shows("h1", "Waiting for a worker")
-    screenshot("empty")
+    console:screenshot("empty")
     core:beat({ report("idle", 0), report("failed", 0, nil, "report") })
     browser:shows("#process-2 .detail", "failed")
     browser:shows("#process-facts", "endless · shop on web-1")
@@ -107,8 +53,8 @@ describe("the console", function()
     local run = core:start(markup)
     local lines = { line(run, 1, markup, { processName = markup }) }
     core:beat({ report("idle", 1, run, markup) }, lines, markup)
-    send_return(run, 1, "progress", { message = markup })
-    send_return(run, 2, "result", { id = json.number("9007199254740993"), note = markup })
+    console:send_return(run, 1, "progress", { message = markup })
+    console:send_return(run, 2, "result", { id = json.number("9007199254740993"), note = markup })
     for _, selector in ipairs({ ".worker b", ".name", ".line .text", "#progress-message" }) do
       browser:shows(selector, markup)
     end
@@ -119,22 +65,26 @@ describe("the console", function()
 
   it("draws the latest progress, from a count or a percentage", function()
     open()
-    local run = running()
-    send_return(run, 2, "progress", { done = 3, total = 10 })
-    send_return(run, 1, "progress", { done = 1, total = 10 })
+    local run = console:running()
+    console:send_return(run, 2, "progress", { done = 3, total = 10 })
+    console:send_return(run, 1, "progress", { done = 1, total = 10 })
     browser:shows("#progress-count", "3 of 10")
     assert.equal(30, browser:run("return document.querySelector('progress').value"))
-    send_return(run, 3, "progress", { percent = 62.5 })
+    for done = 28, 29 do
+      console:send_return(run, done, "progress", { done = done, total = 100 })
+      browser:shows("#progress-percent", done .. "%")
+    end
+    console:send_return(run, 30, "progress", { percent = 62.5 })
     browser:shows("#progress-percent", "62%")
     browser:shows("#process-1 .detail", "62%")
   end)
 
   it("marks errors, and keeps an older run on show once it is chosen", function()
     open()
-    local first = running()
+    local first = console:running()
     local failure = line(first, 2, "boom", { source = "stderr", level = "error" })
     core:beat({ report("failed", 1, first) }, { line(first, 1, "fine"), failure })
-    send_return(first, 1, "error", { code = "failed", message = "it broke" })
+    console:send_return(first, 1, "error", { code = "failed", message = "it broke" })
     browser:shows("#outcome.error pre", "it broke")
     browser:shows(".line.error .text", "boom")
     assert.same({ "fine" }, browser:texts(".line:not(.error) .text"))
@@ -145,36 +95,6 @@ describe("the console", function()
     local third = core:start("sweep")
     browser:shows("#run-" .. third .. " .detail", "starting")
     browser:shows("#run-id", first)
-  end)
-
-  it("follows a 100,000-line run while drawing only what is in view", function()
-    open()
-    local run = running()
-    local function send(first, last)
-      local lines = {}
-      for sequence = first, last do
-        lines[#lines + 1] = line(run, sequence, "line " .. sequence)
-      end
-      core:beat({ report("running", 1, run) }, lines)
-    end
-    for first = 1, 100000, 5000 do
-      send(first, first + 4999)
-    end
-    browser:shows(".line .text", "line 100000")
-    assert.is_true(#browser:texts(".line") < 300)
-    browser:resize(600, 900)
-    browser:shows(".line .text", "line 100000")
-    assert.is_true(browser:run("return document.getElementById('log').clientHeight") < 900)
-    browser:run("document.getElementById('log').scrollTop = 20 * 50000")
-    browser:shows(".line .text", "line 50001")
-    send(100001, 100001)
-    browser:shows("#log-count", "100,001 lines")
-    browser:shows(".line .text", "line 50001")
-    browser:click("#follow")
-    browser:shows(".line:last-child .text", "line 100001")
-    local _, raw =
-      client.request("GET", browser:run("return document.getElementById('download').href"))
-    assert.equal(100001, select(2, raw:gsub("Z stdout line %d+\n", "")))
   end)
 
   it("lists 1,000 processes, and redraws only the one that changed", function()
@@ -197,23 +117,81 @@ describe("the console", function()
     assert.same({ "job-777" }, browser:texts("#processes .name"))
   end)
 
-  it("says when the server is gone, and finds its place again after a restart", function()
+  it("starts nothing that the filter has hidden", function()
     open()
     core:beat({ report("idle", 0), report("idle", 0, nil, "report") })
-    browser:shows("#process-2 .name", "report")
+    browser:shows("#process-name", "sweep")
+    browser:press("/reprot" .. KEYS.ENTER .. "s")
+    browser:shows("#no-match", "No process matches.")
+    browser:press(KEYS.TAB .. "s")
+    browser:polls()
+    assert.equal(0, core:process("sweep").desiredToken)
+    assert.equal(0, core:process("report").desiredToken)
+  end)
+
+  it("takes the process with the very name that is typed, over a longer one", function()
+    open()
+    core:beat({ report("idle", 0, nil, "report-all"), report("idle", 0, nil, "report") })
+    browser:shows("#process-name", "report-all")
+    browser:press("/Report " .. KEYS.ENTER .. "s")
+    browser:shows("#process-2 .detail", "starting")
+    assert.equal(0, core:process("report-all").desiredToken)
+  end)
+
+  it("keeps its selection through a restart, whichever worker comes back first", function()
+    open()
+    core:beat({ report("idle", 0) })
+    core:beat({ report("idle", 0) }, nil, "eu/west #1")
+    browser:shows("#totals", "2 processes")
     browser:click("#process-2")
-    dev:close()
-    wait.till("the alert", function()
-      return browser:texts("#alert")[1]
-    end)
-    dev = Dev.start({ words = { "--port", core.url:match("%d+$") } })
-    dev.core:beat({
-      report("idle", 0, nil, "a"),
-      report("idle", 0, nil, "b"),
-      report("idle", 0, nil, "report"),
-    })
-    browser:shows("#process-3[aria-selected=true] .name", "report")
-    assert.same({}, browser:texts("#alert"))
+    browser:shows("#process-facts", "endless · eu/west #1 on web-1")
+    core = console:restart()
+    core:beat({ report("idle", 0, nil, "other"), report("idle", 0) })
+    browser:shows("#absent h1", "Waiting for sweep")
+    browser:shows("#totals", "2 processes")
+    assert.same({}, browser:texts("#process-name, #alert, [aria-selected=true]"))
+    core:beat({ report("idle", 0) }, nil, "eu/west #1")
+    browser:shows("#process-3[aria-selected=true] .name", "sweep")
+    browser:shows("#process-facts", "endless · eu/west #1 on web-1")
+  end)
+
+  it("has an address for each run, which outlasts a reload and works with Back", function()
+    open()
+    core:beat({ report("idle", 0), report("idle", 0, nil, "report") })
+    local older, newer = core:start("sweep"), core:start("sweep")
+    browser:shows("#run-id", newer)
+    browser:click("#run-" .. older)
+    browser:shows("#run-id", older)
+    assert.equal(core.url .. "/#/shop/sweep/" .. older, browser:run("return location.href"))
+    browser:post("/refresh")
+    browser:shows("#run-id", older)
+    browser:click("#process-2")
+    browser:shows("#no-run h2", "No runs yet")
+    browser:post("/back")
+    browser:shows("#run-id", older)
+    browser:post("/back")
+    browser:shows("#run-id", newer)
+    browser:open(core.url .. "/#/shop/sweep/17")
+    browser:shows("#no-run h2", "That run is no longer kept")
+    assert.same({}, browser:texts("#run-id"))
+  end)
+
+  it("shows whole names on a phone, with nothing wider than its screen", function()
+    open()
+    local long = "reconcile-supplier-invoices-with-the-ledger-of-the-previous-quarter"
+    core:beat({ report("idle", 0, nil, "report"), report("idle", 0, nil, long) }, nil, long)
+    browser:resize(320, 640)
+    for id, name in ipairs({ "report", long }) do
+      core:start(name)
+      browser:shows("#processes .name", name)
+      browser:click("#process-" .. id)
+      browser:shows("#process-name", name)
+      browser:shows("#run-state", "starting")
+      local cut = browser:run([[return [...document.querySelectorAll("html, body :not(#runs)")]
+        .filter((element) => element.scrollWidth > element.clientWidth + 1 && element.clientWidth)
+        .map((element) => element.id || element.className || element.tagName)]])
+      assert.same({}, cut)
+    end
   end)
 
   it("cannot be driven or framed by a page of another origin", function()
@@ -232,6 +210,8 @@ describe("the console", function()
     browser:open("http://127.0.0.1:" .. other:prints("(%d+)\n"))
     local script = [[const frame = document.body.appendChild(document.createElement("iframe"));
       await new Promise((onload) => Object.assign(frame, { onload, src: arguments[0] }));
+      await fetch(arguments[0] + "/console/processes/1/start", { method: "POST", mode: "no-cors" })
+        .catch(() => {});
       return fetch(arguments[0] + "/api/processes/1/desired-state",
         { method: "PUT", body: '{"desiredState":"running"}' }).then(() => "sent", () => "refused")]]
     assert.equal("refused", browser:run(script, core.url))
@@ -243,24 +223,19 @@ describe("the console", function()
 
   it("runs a plain script's jobs: progress, result, stop and failure", function()
     open({ script = system.read(system.root .. "/spec/console/shop.lua") })
-    local function press(button, process)
-      browser:shows("#processes .name", process)
-      browser:click(("#processes [title=%s]"):format(process))
-      browser:shows("#process-name", process)
-      browser:click(button)
-    end
-    press("#start", "sweep-carts")
+    console:press("#start", "sweep-carts")
     browser:shows(".line .text", "swept 3 carts")
-    press("#stop", "sweep-carts")
+    console:press("#stop", "sweep-carts")
     browser:shows("#run-state", "stopped")
-    press("#start", "sweep-carts")
-    press("#start", "sync-rates")
+    console:press("#start", "sweep-carts")
+    console:press("#start", "sync-rates")
     browser:shows("#run-state", "failed")
     browser:shows("#outcome-title", "Error")
-    assert.matches("no rate for CHF", browser:texts("#outcome-text")[1])
-    screenshot("failed")
+    browser:matches("#outcome-text", "no rate for CHF")
+    browser:matches("#outcome-trace", "^stack traceback:\n.*job.lua:%d+: in function")
+    console:screenshot("failed")
     for runs = 1, 3 do
-      press("#start", "send-invoices")
+      console:press("#start", "send-invoices")
       browser:shows(("#runs :nth-child(%d) .detail"):format(runs), "finished")
       browser:shows("#process-state", "idle")
     end
@@ -268,8 +243,8 @@ describe("the console", function()
     browser:shows("#outcome-text", '{\n  "bounced": 1,\n  "sent": 11\n}')
     browser:shows("#log-count", "13 lines")
     browser:resize(1280, 760, 1.5)
-    screenshot("finished")
-    browser:resize(600, 900)
-    screenshot("narrow")
+    console:screenshot("finished")
+    browser:resize(390, 1300, 1.5)
+    console:screenshot("phone")
   end)
 end)

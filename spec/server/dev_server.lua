@@ -1,10 +1,19 @@
 -- Runs `synapsys dev` in a folder of its own.
 local Child = require("spec.support.child")
 local LocalCore = require("spec.support.local_core")
+local client = require("spec.support.http_client")
+local json = require("synapsys.json")
 local system = require("spec.support.system")
+local wait = require("spec.support.wait")
 
 local Dev = {}
 Dev.__index = Dev
+
+-- The source of a worker with these jobs. `options` is the source of its options.
+function Dev.script(jobs, options)
+  local source = 'local worker = require("synapsys").new(%s)\n%s\nassert(worker:run())'
+  return source:format(options or "", jobs)
+end
 
 -- `options.script` is the source of job.lua; `options.words` replaces the arguments of `dev`.
 function Dev.launch(options)
@@ -27,6 +36,32 @@ function Dev.start(options)
   local output = dev.child:stdout()
   dev.core = LocalCore.at(output:match("Console: (%S+)"), output:match("TOKEN=(%S+)"))
   return dev
+end
+
+-- Waits until nothing more is to come of a run, and returns the console's view of it.
+function Dev:settles(run_id)
+  return wait.till("the run to settle", function()
+    local run = self.core:get("/console/runs/" .. run_id)
+    return run.settled and run
+  end)
+end
+
+-- Posts a Cheetah message about a run, after `prefix` if there is one, and returns the status.
+function Dev:send_return(run_id, seq, kind, payload, prefix)
+  local text = json.encode({
+    message_id = run_id .. "-" .. seq,
+    timestamp_ms = 1,
+    client_id = "shop",
+    instance_id = "one",
+    stream_key = "shop/sweep",
+    kind = kind,
+    refers_to = { command_id = run_id },
+    seq = seq,
+    payload = payload,
+  })
+  local url, headers = self.core.url .. "/cheetah/returns", {}
+  headers.authorization = "Bearer " .. self.core.token
+  return (client.request("POST", url, (prefix or "") .. text, headers))
 end
 
 function Dev:close()

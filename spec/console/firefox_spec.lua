@@ -1,0 +1,36 @@
+local Console = require("spec.console.console")
+local system = require("spec.support.system")
+
+local KEYS = require("spec.console.browser").KEYS
+
+describe("the console in Firefox", function()
+  local console = Console.for_each_spec("firefox")
+
+  it("runs a job, and shows its progress, result and output", function()
+    local browser = console:open({ script = system.read(system.root .. "/spec/console/shop.lua") })
+    console:press("#start", "send-invoices")
+    browser:shows("#run-state", "finished")
+    browser:shows("#progress-percent", "100%")
+    browser:shows("#outcome-text", '{\n  "bounced": 1,\n  "sent": 11\n}')
+    browser:shows("#log-count", "13 lines")
+    browser:press("fmailbox")
+    browser:shows("#search-count", "1 of 1")
+    browser:shows(".line.current .text", "INV-2049 bounced: the mailbox is full")
+    console:screenshot("firefox")
+  end)
+
+  it("follows a long run, and copies a selection made across a scroll", function()
+    local browser = console:open()
+    console:print(console:running(), 1, 3000, function()
+      return "ab"
+    end)
+    browser:sees('.line[data-sequence="3000"]')
+    browser:mouse("pointerDown", '.line[data-sequence="2999"] .text', 1)
+    browser:mouse(nil, '.line[data-sequence="2997"] .text', 1)
+    browser:run("document.getElementById('log').scrollTop = 20 * 995")
+    browser:sees('.line[data-sequence="1000"]')
+    browser:mouse("pointerUp", '.line[data-sequence="1000"] .text', 0)
+    browser:press("c", KEYS.CONTROL)
+    browser:pastes(("ab\n"):rep(1999) .. "a")
+  end)
+end)
