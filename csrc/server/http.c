@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <microhttpd.h>
 #include <netinet/in.h>
+#include <netinet/in.h>
 #include <stdlib.h>
 
 #include "base/list.h"

@@ -69,12 +69,15 @@ function Browser.start(kind)
   local url = "http://127.0.0.1:" .. driver:prints(ready) .. "/session"
   local session = client.json("POST", url, { capabilities = { alwaysMatch = wanted } }).value
   local fields = { driver = driver, folder = folder, url = url .. "/" .. session.sessionId }
+  fields.kind = kind
   return setmetatable(fields, Browser)
 end
 
 function Browser:post(path, body)
   local value = client.json("POST", self.url .. path, body or {}).value
-  return value ~= json.null and value or nil
+  if value ~= json.null then
+    return value
+  end
 end
 
 function Browser:devtools(command, parameters)
@@ -190,6 +193,12 @@ function Browser:mouse(action, selector, offset)
     selector,
     offset
   )
+  if self.kind == "chromium" then -- whose driver forgets between calls that a button is down
+    local kind = ({ pointerDown = "mousePressed", pointerUp = "mouseReleased" })[action]
+    local event = { type = kind or "mouseMoved", x = point.x, y = point.y, button = "left" }
+    event.clickCount = 1
+    return self:devtools("Input.dispatchMouseEvent", event)
+  end
   local actions = { point, action and { type = action, button = 0 } }
   self:post("/actions", { actions = { { type = "pointer", id = "mouse", actions = actions } } })
 end

@@ -14,7 +14,7 @@ Console.__index = Console
 
 -- Call it inside `describe`. A spec fails if Chromium logged an error of the page's own.
 function Console.for_each_spec(kind)
-  local console = setmetatable({ kind = kind }, Console)
+  local console = setmetatable({}, Console)
   busted.setup(function()
     console.browser = Browser.start(kind)
   end)
@@ -112,7 +112,7 @@ end
 
 function Console:screenshot(name)
   system.shell("mkdir -p " .. system.quote(SCREENSHOTS))
-  if self.kind == "firefox" then
+  if self.browser.kind == "firefox" then
     return self.browser:screenshot(SCREENSHOTS .. name .. ".png")
   end
   for _, scheme in ipairs({ "dark", "light" }) do

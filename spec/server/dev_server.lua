@@ -38,11 +38,11 @@ function Dev.start(options)
   return dev
 end
 
--- Waits until nothing more is to come of a run, and returns the console's view of it.
-function Dev:settles(run_id)
-  return wait.till("the run to settle", function()
+-- Waits until the console's view of a run has a field, such as "settled", and returns the view.
+function Dev:run_has(run_id, field)
+  return wait.till("the run to have " .. field, function()
     local run = self.core:get("/console/runs/" .. run_id)
-    return run.settled and run
+    return run[field] and run
   end)
 end
 

@@ -1,15 +1,11 @@
 local Dev = require("spec.server.dev_server")
+local beats = require("spec.server.beats")
 local client = require("spec.support.http_client")
 local socket = require("socket")
 local system = require("spec.support.system")
 local wait = require("spec.support.wait")
 
-local function script(jobs, options)
-  return ('local worker = require("synapsys").new(%s)\n%s\nassert(worker:run())'):format(
-    options or "",
-    jobs
-  )
-end
+local script = Dev.script
 
 local function has_ended(pid)
   local state = (system.read("/proc/" .. pid .. "/stat") or ""):match("%) (%a)")
@@ -40,6 +36,35 @@ describe("synapsys dev", function()
     assert.equal(0, dev.child:wait())
   end)
 
+  it("takes a return that begins with a byte-order mark", function()
+    dev = Dev.start({})
+    dev.core:beat({ beats.report("idle", 0) })
+    local run = dev.core:start("sweep")
+    assert.equal(202, dev:send_return(run, 1, "result", { rows = 1 }, "\239\187\191"))
+    assert.equal('{\n  "rows": 1\n}', dev.core:get("/console/runs/" .. run).result)
+  end)
+
+  it("spots a repeated return, but does not remember every one for ever", function()
+    local clock = system.temp_folder() .. "/offset"
+    finally(function()
+      system.remove(clock:match("^(.*)/"))
+    end)
+    system.write(clock, "+0")
+    dev = Dev.start({
+      env = {
+        LD_PRELOAD = (os.getenv("LD_PRELOAD") or "") .. " /usr/$LIB/faketime/libfaketimeMT.so.1",
+        DONT_FAKE_MONOTONIC = "1",
+        FAKETIME_NO_CACHE = "1",
+        FAKETIME_TIMESTAMP_FILE = clock,
+      },
+    })
+    assert.equal(202, dev:send_return("1", 1, "progress", { done = 1 }))
+    assert.equal(200, dev:send_return("1", 1, "progress", { done = 1 }))
+    system.write(clock, "+60")
+    assert.equal(202, dev:send_return("1", 2, "progress", { done = 2 }))
+    assert.equal(202, dev:send_return("1", 1, "progress", { done = 1 }))
+  end)
+
   it("lets another page link to the console, but not frame it", function()
     dev = Dev.start({})
     local function open_as(destination)
@@ -64,7 +89,7 @@ describe("synapsys dev", function()
   it("refuses a port that is no port", function()
     dev = Dev.launch({ words = { "--port", "70000" } })
     assert.equal(1, dev.child:wait())
-    assert.matches("--port takes a number from 0 to 65535", dev.child:stderr(), 1, true)
+    assert.matches("--port must be a whole number from 0 to 65535", dev.child:stderr(), 1, true)
   end)
 
   it("names a missing script in one line", function()

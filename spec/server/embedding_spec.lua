@@ -39,7 +39,7 @@ describe("an embedded Core", function()
 
   it("raises for a wrong option", function()
     open()
-    for name, value in pairs({ prot = 1, port = "80", token = "a b", runs_kept = 1 }) do
+    for name, value in pairs({ prot = 1, port = 70000, token = "a b", runs_kept = 1 }) do
       assert.error_matches(function()
         local_core.new({ [name] = value })
       end, "%[Synapsys%] .*" .. name)
@@ -89,6 +89,85 @@ describe("an embedded Core", function()
     it("lost to a restart", function()
       after("running", 1, run)
       assert.equal("lost", after("idle", 0))
+    end)
+
+    it("interrupted, if it is stopping although nobody asked", function()
+      after("stopping", 1, run)
+      assert.equal("interrupted", after("idle", 1, run))
+    end)
+
+    it("interrupted, if the log says so, however late", function()
+      after("idle", 1, run)
+      beat(
+        { report("idle", 1) },
+        { line(run, 1, "[Synapsys] the run was cut short by a shutdown") }
+      )
+      assert.equal("interrupted", after("idle", 1))
+    end)
+
+    it("interrupted, if it is endless and ended in its worker's last beat", function()
+      assert.equal("finished", after("idle", 1, run))
+      assert.equal("interrupted", after("idle", 0))
+    end)
+
+    it("finished, if its worker outlived it", function()
+      after("idle", 1, run)
+      after("idle", 1, run)
+      assert.equal("finished", after("idle", 0))
+    end)
+
+    it("unknown, while its worker does not list it", function()
+      after("running", 1, run)
+      beat({})
+      assert.equal("unknown", core.ledger.runs[run]:status().state)
+    end)
+
+    it("settled, only once a beat has brought no more of it", function()
+      for sequence = 1, 2 do
+        beat({ report("idle", 1, run) }, { line(run, sequence, "backlog") })
+        assert.is_false(core.ledger.runs[run]:status().settled)
+      end
+      after("idle", 1, run)
+      assert.is_true(core.ledger.runs[run]:status().settled)
+    end)
+
+    it("how far it got, from the lines of a worker without `returns`", function()
+      local sequence = 0
+      for text, expected in pairs({
+        ["29 of 100 (29%): to: 5%"] = {
+          done = "29",
+          total = "100",
+          percent = 29,
+          message = "to: 5%",
+        },
+        ["29"] = { done = "29" },
+        ["62.5%: copying"] = { percent = 62, message = "copying" },
+        ["step 2: at 5%"] = { message = "step 2: at 5%" },
+        ["at 5%"] = { message = "at 5%" },
+      }) do
+        sequence, expected.seq = sequence + 1, 0
+        beat({}, { line(run, sequence, "[Synapsys] progress: " .. text) })
+        assert.same(expected, core.ledger.runs[run].progress)
+      end
+    end)
+
+    it("why it failed, with the traceback that belongs to the failure", function()
+      local lines = {}
+      for sequence, text in ipairs({
+        "stack traceback:",
+        "\tof an error that was handled",
+        "lua: job.lua:1: boom",
+        "stack traceback:",
+        "\tjob.lua:1: in main chunk",
+        "'sweep' failed: lua exited with status 1",
+      }) do
+        lines[sequence] = line(run, sequence, text, { source = "stderr", level = "error" })
+      end
+      beat({ report("failed", 1, run) }, lines)
+      assert.same({
+        text = "lua exited with status 1",
+        traceback = "stack traceback:\n\tjob.lua:1: in main chunk",
+      }, core.ledger.runs[run]:failure())
     end)
 
     it("skipped, if the process was running already", function()

@@ -1,7 +1,9 @@
 --- An HTTP server on loopback. It has no thread: handlers run inside `step`, each in a coroutine,
 --- so that it can stand back for the other requests that are ready (see `base.turns`).
 local native = require("synapsys.server.native")
+local schema = require("synapsys.options.schema")
 local turns = require("synapsys.base.turns")
+local types = require("synapsys.options.types")
 
 local http = {}
 
@@ -37,6 +39,21 @@ Server.__index = Server
 local function log_to_stderr(message)
   io.stderr:write(message, "\n")
 end
+
+http.port = types.integer(0, 65535)
+
+---@type synapsys.Type
+local function body_limit(value)
+  local valid = type(value) == "function" or (type(value) == "number" and value >= 0)
+  return valid and value or nil, "a number of bytes, or a function that gives one"
+end
+
+---@type synapsys.Field[]
+local OPTIONS = {
+  { "port", http.port, default = 0 },
+  { "max_body", body_limit, default = DEFAULT_MAX_BODY },
+  { "log", types.callback, default = log_to_stderr },
+}
 
 --- Raises unless a handler's results can be sent as they are.
 ---@return integer status
@@ -93,14 +110,9 @@ end
 ---@return synapsys.server.Http? server
 ---@return string? problem
 function http.listen(options, handler)
-  local port, max_body = options.port or 0, options.max_body or DEFAULT_MAX_BODY
-  if type(port) ~= "number" or port % 1 ~= 0 or port < 0 or port > 65535 then
-    error("[Synapsys] port must be a whole number from 0 to 65535", 2)
-  elseif type(max_body) ~= "function" and (type(max_body) ~= "number" or max_body < 0) then
-    error("[Synapsys] max_body must be a number of bytes, or a function that gives one", 2)
-  elseif type(handler) ~= "function" then
-    error("[Synapsys] the handler must be a function", 2)
-  end
+  options = schema.read(OPTIONS, options, "http.listen")
+  schema.check(types.callback, handler, "the handler")
+  local port, max_body = options.port, options.max_body
   local listener, bound, fd = native.listen(port)
   if not listener then
     return nil, ("cannot listen on 127.0.0.1:%d: %s"):format(port, bound)
@@ -113,7 +125,7 @@ function http.listen(options, handler)
     listener = listener,
     fd = fd,
     limit_of = limit_of,
-    respond = responder(handler, limit_of, options.log or log_to_stderr),
+    respond = responder(handler, limit_of, options.log),
   }, Server)
   return server
 end

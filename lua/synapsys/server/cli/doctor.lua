@@ -1,8 +1,9 @@
 --- `synapsys doctor`: shows the settings, and checks the way to Core without sending a heartbeat.
-local Log = require("synapsys.runtime.log")
-local connection = require("synapsys.options.connection")
 local json = require("synapsys.json")
+local native = require("synapsys.native")
 local probe = require("synapsys.runtime.probe")
+local schema = require("synapsys.options.schema")
+local secrets = require("synapsys.base.secrets")
 local settings = require("synapsys.options.settings")
 
 -- A script may pass these as options, so their absence must not hide the other settings.
@@ -57,12 +58,6 @@ local DIAGNOSES = {
   },
 }
 
----@param name string
----@return string?
-local function variable(name)
-  return (os.getenv(name) or ""):match("^%s*(%S.-)%s*$")
-end
-
 ---@param url string
 ---@return string
 local function without_credentials(url)
@@ -92,7 +87,7 @@ end
 local function resolve()
   local options = {}
   for name, value in pairs(STAND_INS) do
-    options[name] = not variable("SYNAPSYS_" .. name:upper()) and value or nil
+    options[name] = not schema.variable("SYNAPSYS_" .. name:upper()) and value or nil
   end
   local values, sources = settings.resolve(options)
   for name in pairs(options) do
@@ -105,17 +100,7 @@ end
 ---@param values table<string, any>
 ---@return string? name
 local function proxy_variable(values)
-  if values.proxy or connection.is_loopback(values.core_url) then
-    return nil
-  end
-  local names = values.core_url:lower():find("^https") and { "https_proxy", "HTTPS_PROXY" }
-    or { "http_proxy" }
-  names[#names + 1], names[#names + 2] = "all_proxy", "ALL_PROXY"
-  for _, name in ipairs(names) do
-    if variable(name) then
-      return name
-    end
-  end
+  return not values.proxy and native.proxy_variable(values.core_url) or nil
 end
 
 ---@param result synapsys.Probe
@@ -167,7 +152,7 @@ local function show_warnings(values, say)
     say("Warning: SYNAPSYS_ENABLED is off, so a worker would not connect at all")
   end
   if proxy then
-    local address = without_credentials(variable(proxy) --[[@as string]])
+    local address = without_credentials(schema.variable(proxy) or "")
     say(("Note: %s is %s, and applies unless no_proxy lists Core's host"):format(proxy, address))
   end
 end
@@ -180,7 +165,7 @@ return function()
     return 1, (tostring(values):gsub("^%[Synapsys%] ", ""))
   end
   local function say(line)
-    print((Log.conceal(line, values.core_token)))
+    print(secrets.conceal(line, values.core_token))
   end
   show_settings(values, sources, say)
   if not values.core_url then

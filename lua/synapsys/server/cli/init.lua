@@ -1,35 +1,21 @@
 --- The `synapsys` command.
-local duration = require("synapsys.options.duration")
+local schema = require("synapsys.options.schema")
+local types = require("synapsys.options.types")
 
 local cli = {}
 
-local DEFAULT_PORT = "7878"
+local PORT, DEFAULT_PORT = types.integer(0, 65535), "7878"
 
----@param text string
----@return number?
----@return string? problem
-local function port_number(text)
-  local port = tonumber(text:match("^%s*(%d+)%s*$") or "")
-  if port and port <= 65535 then
-    return port
-  end
-  return nil, "--port takes a number from 0 to 65535"
-end
-
----@param text string
----@return string?
----@return string? problem
-local function token_text(text)
-  local token = text:match("^%s*([!-~]+)%s*$")
-  return token, not token and "--token takes printable ASCII without spaces" or nil
-end
-
----@param text string
----@return number?
----@return string? problem
-local function wait_seconds(text)
-  local seconds = duration.seconds(tonumber(text) or text)
-  return seconds, not seconds and "--wait takes a duration, such as 30s" or nil
+--- Adds an option whose value is checked as the SDK checks its own.
+---@param command table of argparse
+---@param name string
+---@param kind synapsys.Type
+---@param description string
+---@param default? string
+local function add_option(command, name, kind, description, default)
+  command:option(name, description, default):convert(function(text)
+    return schema.try(kind, schema.trim(text), name)
+  end)
 end
 
 --- The commands that operate a running `synapsys dev`.
@@ -45,12 +31,16 @@ local function add_operator_commands(parser)
   end
   start:flag("-f --follow", "Print its output instead, and exit with its outcome.")
   logs:flag("-f --follow", "Keep printing until the run has ended.")
-  logs:option("--run", "The id of an earlier run.")
+  add_option(logs, "--run", types.text, "The id of an earlier run.")
   for _, command in ipairs({ ps, start, stop, logs }) do
-    command:option("--port", "The port of `synapsys dev`.", DEFAULT_PORT):convert(port_number)
-    command
-      :option("--wait", "How long to wait for `synapsys dev` and the worker to come up.", "0")
-      :convert(wait_seconds)
+    add_option(command, "--port", PORT, "The port of `synapsys dev`.", DEFAULT_PORT)
+    add_option(
+      command,
+      "--wait",
+      types.duration,
+      "How long to wait for the worker to come up.",
+      "0s"
+    )
   end
 end
 
@@ -60,8 +50,8 @@ local function new_parser(argparse)
   parser:command_target("command"):help_max_width(80)
   local dev = parser:command("dev", "Run a local Core, its console and a worker script.")
   dev:argument("script", "A Lua script that runs a worker."):args("?")
-  dev:option("--port", "The loopback port; 0 takes a free one.", DEFAULT_PORT):convert(port_number)
-  dev:option("--token", "The token that workers send, instead of a random one."):convert(token_text)
+  add_option(dev, "--port", PORT, "The loopback port; 0 takes a free one.", DEFAULT_PORT)
+  add_option(dev, "--token", types.token, "The token that workers send, instead of a random one.")
   add_operator_commands(parser)
   parser:command("doctor", "Show the SYNAPSYS_* settings, and check the way to Core.")
   return parser

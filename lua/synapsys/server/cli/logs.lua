@@ -13,7 +13,7 @@ local function pick(runs, id)
 end
 
 return Operator.command(function(operator, arguments)
-  local process, id = operator:process(), arguments.run and arguments.run:match("^%s*(.-)%s*$")
+  local process, id = operator:process(), arguments.run
   local run = pick(operator:runs(process), id)
   if not run then
     return 1, process.name .. (id and " has no run with the id " .. id or " has not run yet")

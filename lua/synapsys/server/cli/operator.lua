@@ -1,6 +1,7 @@
 --- What `ps`, `start`, `stop` and `logs` share: their way to a running `synapsys dev`.
 local json = require("synapsys.json")
 local native = require("synapsys.native")
+local schema = require("synapsys.options.schema")
 local server_native = require("synapsys.server.native")
 
 local POLL_SECONDS = 0.1
@@ -118,7 +119,7 @@ function Operator:process()
     local exact = named(processes, tostring)
     return exact[1] and exact
       or named(processes, function(text)
-        return text:lower():match("^%s*(.-)%s*$")
+        return schema.trim(text):lower()
       end)
   end
   local found = matching(self:processes(function(processes)

@@ -1,4 +1,5 @@
 --- Core's own HTTP routes, for workers and for operators.
+local bearer = require("synapsys.base.bearer")
 local beat = require("synapsys.server.ledger.beat")
 local json = require("synapsys.json")
 local native = require("synapsys.native")
@@ -42,8 +43,7 @@ function api.worker_routes(ledger, token)
   end
 
   local function heartbeat(request)
-    local scheme, credential = (request.headers.authorization or ""):match("^(%a+) +(%S+) *$")
-    if credential ~= token or scheme:lower() ~= "bearer" then
+    if bearer.token(request.headers) ~= token then
       return router.text(401, "the bearer token is missing or wrong")
     end
     local replies

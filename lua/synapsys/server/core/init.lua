@@ -7,6 +7,8 @@ local http = require("synapsys.server.http")
 local native = require("synapsys.native")
 local returns = require("synapsys.server.core.returns")
 local router = require("synapsys.server.router")
+local schema = require("synapsys.options.schema")
+local types = require("synapsys.options.types")
 
 local core = {}
 
@@ -29,24 +31,14 @@ local LARGEST_HEARTBEAT, LARGEST_OTHER_BODY = 16 * MIB, 4 * MIB
 local Core = {}
 Core.__index = Core
 
-local LEAST = { log_bytes = 1, runs_kept = 2 }
-
----@param options synapsys.server.CoreOptions
-local function check_options(options)
-  for name, value in pairs(options) do
-    if LEAST[name] then
-      if type(value) ~= "number" or not (value >= LEAST[name]) then -- luacheck: ignore 581
-        error(("[Synapsys] %s must be a number, at least %d"):format(name, LEAST[name]), 3)
-      end
-    elseif name == "token" then
-      if type(value) ~= "string" or not value:find("^[!-~]+$") then
-        error("[Synapsys] token must be printable ASCII without spaces", 3)
-      end
-    elseif name ~= "port" and name ~= "node" then
-      error("[Synapsys] the local Core has no option " .. tostring(name), 3)
-    end
-  end
-end
+---@type synapsys.Field[]
+local OPTIONS = {
+  { "port", http.port },
+  { "token", types.token, secret = true },
+  { "log_bytes", types.integer(1, 2 ^ 53 - 1), default = 256 * MIB },
+  { "runs_kept", types.integer(2, 2 ^ 31 - 1), default = 100 },
+  { "node", types.table },
+}
 
 ---@param path string
 ---@return integer
@@ -59,13 +51,9 @@ end
 ---@return synapsys.server.Core?
 ---@return string? problem
 function core.new(options)
-  options = options or {}
-  check_options(options)
+  options = schema.read(OPTIONS, options, "the local Core")
   local token = options.token or native.random_id()
-  local ledger = Ledger.new({
-    log_bytes = options.log_bytes or (256 * MIB),
-    runs_kept = options.runs_kept or 100,
-  })
+  local ledger = Ledger.new({ log_bytes = options.log_bytes, runs_kept = options.runs_kept })
   local with_token = api.worker_routes(ledger, token)
   with_token[#with_token + 1] = options.node and returns.route(options.node, ledger, token)
   local operators = router.new(api.operator_routes(ledger), router.new(console_routes(ledger)))

@@ -105,15 +105,12 @@ end
 ---@param token string
 ---@return synapsys.server.Route
 function returns.route(node, ledger, token)
-  local ingest =
-    require("synapsys.cheetah.node.http").handler(node, { tokens = { [token] = "local" } })
-  local function receive(request)
-    local status, body, headers = ingest(request)
-    if status == 202 then
-      note(ledger, json.decode(request.body))
-    end
-    return status, body, headers
-  end
+  local receive = require("synapsys.cheetah.node.http").handler(node, {
+    tokens = { [token] = "local" },
+    on_accepted = function(text)
+      note(ledger, json.decode(text))
+    end,
+  })
   return { "POST", "/cheetah/returns", receive }
 end
 
