@@ -57,7 +57,7 @@ describe("the console's output", function()
 
   it("counts what the worker dropped of 200,000 lines printed at once, and finds where", function()
     browser = console:open_with([[worker:progressive("flood", function()
-      for count = 1, 200000 do print(("line %-100d."):format(count)) end
+      for count = 1, 200000 do print(("line %-99d."):format(count)) end
     end)]])
     console:press("#start", "flood")
     browser:shows("#run-state", "finished")

@@ -132,7 +132,7 @@ describe("synapsys dev", function()
     assert.equal(25, run.progress.percent)
     assert.equal('{\n  "rows": 4\n}', run.result)
     dev.child:prints("counting")
-    assert.equal("", dev.child:stderr())
+    assert.equal("", dev.child:complaints())
   end)
 
   it("keeps a worker from the Core, proxy and node that it was configured with", function()
@@ -177,7 +177,7 @@ describe("synapsys dev", function()
       system.write(dev.folder .. "/go", "")
       assert.equal(0, dev.child:wait())
       assert.matches('"currentState":"idle"', dev.child:stdout())
-      assert.equal("", dev.child:stderr())
+      assert.equal("", dev.child:complaints())
     end)
   end
 
