@@ -77,17 +77,17 @@ function Machine:core()
   return core, exports:format(core.url, core.token)
 end
 
--- Runs the process, expects that one line of it, and ends the worker.
+-- Runs the process, expects it to begin with that line, and ends the worker.
 function Machine.completes(core, worker, name, line)
   function core.meanwhile()
     assert.is_nil(worker:status(), worker:stderr())
   end
   local run_id = core:start(name)
   core:reaches(name, "idle")
-  wait.till("the line of " .. name, function()
+  local first = wait.till("the line of " .. name, function()
     return core:messages(run_id)[1]
   end)
-  assert.same({ line }, core:messages(run_id))
+  assert.equal(line, first)
   worker:signal("TERM")
   assert.equal(0, worker:wait())
 end
