@@ -76,6 +76,11 @@ local function operate(url, tailed)
   print("The local Core is at " .. url .. ", and examples/worker.lua reports:")
   reaches("checksum", "idle")
   reaches("tail", "idle")
+  reaches("clock", "idle")
+
+  command("clock", "running")
+  local clock = reaches("clock", "running")
+  prints(clock, "%d:%d%d:%d%d")
 
   command("checksum", "running")
   prints(reaches("checksum", "idle"), "^%x+  ")
@@ -91,6 +96,10 @@ local function operate(url, tailed)
   command("tail", "stopping")
   reaches("tail", "idle")
   prints(run_id, "^closed")
+
+  command("clock", "stopping") -- a shell loop, which ran beside the others all along
+  reaches("clock", "idle")
+  prints(clock, "%d:%d%d:%d%d")
 end
 
 io.stdout:setvbuf("line")

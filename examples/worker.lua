@@ -1,4 +1,4 @@
--- A worker with two jobs. Try it with: synapsys dev examples/worker.lua
+-- A worker with three jobs. Try it with: synapsys dev examples/worker.lua
 -- CHECKSUM_FOLDER and TAIL_FILE choose what they work on: by default, here and a new file.
 local synapsys = require("synapsys")
 
@@ -68,5 +68,8 @@ worker:endless("tail", function(ctx)
     ctx:sleep("100ms") -- a stop ends the run here
   end
 end)
+
+-- Any program can be a job. A stop ends it, and all that it has started.
+worker:endless("clock", synapsys.command({ "sh", "-c", "while date; do sleep 1; done" }))
 
 assert(worker:run())

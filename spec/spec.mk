@@ -1,7 +1,7 @@
 .PHONY: test specs
 
 # SPECS narrows a run: make specs SPECS=spec/sdk/capture_spec.lua LUA=luajit
-SPECS ?= spec/sdk spec/cheetah spec/server spec/docs
+SPECS ?= spec/sdk spec/children spec/cheetah spec/server spec/docs
 # How many spec files run at once.
 JOBS ?= 8
 BUSTED = $(IN_TREE) $(SANITIZER_ENV) SPEC_LUA=$(LUA) SPEC_BUILD=$(BUILD) \

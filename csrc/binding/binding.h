@@ -86,5 +86,6 @@ void open_engine(lua_State *L);
 void open_run(lua_State *L);
 void open_output(lua_State *L);
 void open_wait(lua_State *L);
+void open_child(lua_State *L);
 void open_outbox(lua_State *L);
 void open_file_lock(lua_State *L);

@@ -16,6 +16,7 @@ __attribute__((visibility("default"))) int luaopen_synapsys_native(lua_State *L)
   open_run(L);
   open_output(L);
   open_wait(L);
+  open_child(L);
   open_outbox(L);
   open_file_lock(L);
   return 1;

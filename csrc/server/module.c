@@ -6,6 +6,6 @@ __attribute__((visibility("default"))) int luaopen_synapsys_server_native(lua_St
   lua_newtable(L);
   open_http(L);
   open_fetch(L);
-  open_child(L);
+  open_interrupts(L);
   return 1;
 }

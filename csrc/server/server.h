@@ -5,4 +5,4 @@
 
 void open_http(lua_State *L);
 void open_fetch(lua_State *L);
-void open_child(lua_State *L);
+void open_interrupts(lua_State *L);

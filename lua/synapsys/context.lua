@@ -4,6 +4,7 @@ local Spawned = require("synapsys.runtime.spawned")
 local current = require("synapsys.runtime.current")
 local duration = require("synapsys.options.duration")
 local errors = require("synapsys.base.errors")
+local exec = require("synapsys.child.exec")
 local native = require("synapsys.native")
 local nesting = require("synapsys.runtime.nesting")
 local patterns = require("synapsys.runtime.patterns")
@@ -223,6 +224,16 @@ end
 ---@return string? problem
 function Context:request(options)
   return request.send(waiting_task(self, "request"), options)
+end
+
+--- Runs a program, with no shell, while siblings run. A cancellation ends it and all it started.
+---@param argv (string|number)[] the program and its arguments
+---@param options? synapsys.ExecOptions
+---@return synapsys.ExecResult? result if it exited with status 0
+---@return string? problem
+---@return synapsys.ExecResult? result if it ran and failed
+function Context:exec(argv, options)
+  return exec.run(waiting_task(self, "exec"), argv, options)
 end
 
 --- Writes one line to this run's log and to the application's.

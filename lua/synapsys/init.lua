@@ -6,6 +6,8 @@ end
 local Worker = require("synapsys.worker")
 local current = require("synapsys.runtime.current")
 local errors = require("synapsys.base.errors")
+local exec = require("synapsys.child.exec")
+local isolated = require("synapsys.child.isolated")
 local script = require("synapsys.child.script")
 
 ---@class synapsys
@@ -23,9 +25,25 @@ function synapsys.new(options)
   return Worker._new(options)
 end
 
---- A body that runs a Lua script as the command line would, so that the script needs no change.
+--- A body that runs a program, as `ctx:exec` does.
+---@param argv (string|number)[] the program and its arguments
+---@param options? synapsys.ExecOptions
+---@return synapsys.Body
+function synapsys.command(argv, options)
+  return exec.command(argv, options)
+end
+
+--- A body that calls `require(module)(ctx, ...)` in a new interpreter, where it is free to block.
+---@param module string
+---@param ... any copied now
+---@return synapsys.Body
+function synapsys.isolated(module, ...)
+  return isolated(module, ...)
+end
+
+--- A body that runs a Lua script in a new interpreter, as the command line would.
 ---@param path string
----@param ... string the script's arguments
+---@param ... string|number the script's arguments
 ---@return synapsys.Body
 function synapsys.script(path, ...)
   return script(path, ...)
@@ -34,8 +52,8 @@ end
 --- The context of the run that the calling code belongs to, or nil outside any run.
 ---@return synapsys.Context?
 function synapsys.current()
-  local task = current.find()
-  return task and task.run.context or nil
+  local task, parent = current.find(), package.loaded["synapsys.child.parent"]
+  return task and task.run.context or parent and parent.context() or nil
 end
 
 --- Whether an error caught with `pcall` is a cancellation, which should be raised again.

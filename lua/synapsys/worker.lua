@@ -7,6 +7,7 @@ local errors = require("synapsys.base.errors")
 local native = require("synapsys.native")
 local process = require("synapsys.options.process")
 local read_status = require("synapsys.runtime.status")
+local shell = require("synapsys.child.shell")
 
 local is_quiet = native.is_quiet
 
@@ -22,7 +23,7 @@ local LATE_INTERVALS = 3
 ---@param options? synapsys.Options
 ---@return synapsys.Worker
 function Worker._new(options)
-  local service = Service.new(options, Context._new)
+  local service = Service.new(options, Context._new, { shell.site })
   local worker = setmetatable({ _service = service }, Worker)
   local known_budget
   -- Hosts call `step` every frame, so each worker has a short way for when there is nothing to do.

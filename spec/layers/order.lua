@@ -24,7 +24,7 @@ return {
   lua = {
     root = "lua/synapsys",
     layers = {
-      { "init", "worker", "context", "testing" },
+      { "init", "worker", "context", "testing", "child/inside" },
       { "host" },
       { "server/cli" },
       { "server/core" },

@@ -1,52 +1,62 @@
---- A standalone Lua script as a body.
-local coroutines = require("synapsys.runtime.coroutines")
+--- `synapsys.script`: a Lua file as the main program of a new interpreter.
 local errors = require("synapsys.base.errors")
+local interpreter = require("synapsys.child.interpreter")
+local options = require("synapsys.child.options")
 
-local unpack = table.unpack or unpack ---@diagnostic disable-line: deprecated
-
---- The script gets globals of its own, in which `os.exit` ends the run and not the program.
----@param arguments string[]
----@param on_exit fun(status: any)
----@return table
-local function environment(arguments, on_exit)
-  local globals = setmetatable({
-    arg = { [0] = arguments[0], unpack(arguments) },
-    os = setmetatable({ exit = on_exit }, { __index = os }),
-  }, { __index = _G })
-  globals._G = globals
-  return globals
+-- This needs no module, so a script runs where the SDK is not installed. The script is not the
+-- interpreter's own script argument, because FINISH must run after it and before Lua closes its
+-- files. So it is tail-called, which leaves the stack as deep as programs expect a main chunk's to
+-- be. The message handler, the last C function in the interpreter's frame, is swapped for one
+-- that lets a context clean up, and that takes itself and the tail call out of the traceback.
+local BEGIN = [[
+io.stdout:setvbuf("line")
+local parent, slot, report = {}
+function parent.context() return (require("synapsys.child.inside.script")) end
+package.loaded["synapsys.child.parent"] = parent
+for at = 1, 16 do
+  local _, fn = debug.getlocal(2, at)
+  if type(fn) == "function" and debug.getinfo(fn).what == "C" then slot, report = at, fn end
 end
+if report then debug.setlocal(2, slot, function(err)
+  local text = report(err)
+  if parent.finish then parent.finish(false, err) end
+  if type(text) ~= "string" then return text end
+  return text:gsub("^(.*\nstack traceback:)\n[^\n]*", "%1")
+    :gsub("\n\t%(...tail calls...%)(\n[^\n]*)$", "%1") .. ""
+end) end
+local main, problem = loadfile(arg[0])
+if not main then io.stderr:write(arg[-1], ": ", problem, "\n") os.exit(1) end
+return main((table.unpack or unpack)(arg))]]
+
+local FINISH = 'local parent = package.loaded["synapsys.child.parent"] '
+  .. "if parent and parent.finish then parent.finish(true) end"
 
 ---@param path string
----@param ... string
+---@param ... string|number
 ---@return synapsys.Body
 return function(path, ...)
-  local arguments = { [0] = path, ... }
   if type(path) ~= "string" then
     errors.misuse("synapsys.script takes the path of a Lua file")
   end
+  local words = options.words({ path, ... }, select("#", ...) + 1, "synapsys.script")
   local loads, problem = loadfile(path)
   if not loads then
     errors.misuse("synapsys.script: %s", problem)
   end
+  for index, word in ipairs(words) do
+    words[index] = ("%q"):format(word)
+  end
 
-  return function()
-    local exit
-    local globals = environment(arguments, function(status)
-      exit = exit or { status = status }
-      error(exit, 0)
-    end)
-    local chunk = assert(loadfile(path, "bt", globals))
-    local ok, first, second = xpcall(chunk, coroutines.on_error, unpack(arguments))
-    if exit then
-      local status = exit.status
-      if status == nil or status == true or status == 0 then
-        return nil
-      end
-      return nil, ("%s exited with status %s"):format(path, status or 1)
-    elseif not ok then
-      error(first, 0)
+  return function(ctx)
+    local task = interpreter.task_of(ctx, "synapsys.script")
+    local arguments = ("arg = { [0] = %s, [-1] = %q } "):format(
+      table.concat(words, ", "),
+      interpreter.program(task.run)
+    )
+    local failure =
+      interpreter.run(task, path, { arguments .. interpreter.paths() .. BEGIN, FINISH })
+    if failure then
+      return nil, failure
     end
-    return first, second
   end
 end

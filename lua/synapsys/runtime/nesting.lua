@@ -71,7 +71,9 @@ local close
 local function clean_up(scope, fn)
   local task = scope.task
   local inner = task:open_scope()
+  task.run.on_shield(1)
   close(inner, task:enter(fn))
+  task.run.on_shield(-1)
   if inner.failure then
     fail(scope, inner.failure)
   end

@@ -37,6 +37,10 @@ local nesting = require("synapsys.runtime.nesting")
 local Run = {}
 Run.__index = Run
 
+--- Hears 1 as a shield or a cleanup begins, and -1 as it ends. A child's services tell its worker.
+---@type fun(change: integer)
+Run.on_shield = function() end
+
 --- Tells both the application and the run's own log.
 ---@param level synapsys.Level
 ---@param what string

@@ -31,6 +31,7 @@ local settings = require("synapsys.options.settings")
 ---@field supervisor synapsys.Supervisor|false
 ---@field engine any
 ---@field stepper synapsys.RoundRobin|false set if `step` drives it
+---@field private own_sites synapsys.Site[] replaced whether or not output is captured
 ---@field private new_context fun(run: synapsys.Run): synapsys.Context
 local Service = {}
 Service.__index = Service
@@ -42,8 +43,9 @@ local SECRET = { core_token = true, proxy = true }
 
 ---@param options? synapsys.Options
 ---@param new_context fun(run: synapsys.Run): synapsys.Context
+---@param own_sites synapsys.Site[]
 ---@return synapsys.Service
-function Service.new(options, new_context)
+function Service.new(options, new_context, own_sites)
   local values, open_values = settings.resolve(options), {}
   for name, value in pairs(values) do
     if not SECRET[name] then
@@ -57,6 +59,7 @@ function Service.new(options, new_context)
     end,
     log = Log.new(values.log_level, values.logger),
     new_context = new_context,
+    own_sites = own_sites,
     processes = {},
     indexes = {},
     claimed = false,
@@ -115,7 +118,11 @@ end
 ---@param bodies_io? table
 ---@return synapsys.Site[]
 function Service:sites(bodies_io)
-  return self.settings.capture_console and capture.standard_sites(bodies_io) or {}
+  local sites = self.settings.capture_console and capture.standard_sites(bodies_io) or {}
+  for _, site in ipairs(self.own_sites) do
+    sites[#sites + 1] = site
+  end
+  return sites
 end
 
 ---@private

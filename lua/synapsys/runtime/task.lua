@@ -335,6 +335,7 @@ local function lower_shield(scope, ok, ...)
   if not scope.closing then
     scope:unshield()
   end
+  scope.task.run.on_shield(-1)
   if not ok then
     error((...), 0)
   end
@@ -348,6 +349,7 @@ end
 function Task:shield(fn, ...)
   local scope = self.scope
   scope.shields = scope.shields + 1
+  self.run.on_shield(1)
   return lower_shield(scope, xpcall(fn, coroutines.on_error, ...))
 end
 

@@ -5,6 +5,7 @@ local Pending = require("synapsys.testing.pending")
 local RoundRobin = require("synapsys.host.round_robin")
 local Supervisor = require("synapsys.runtime.supervisor")
 local capture = require("synapsys.runtime.capture")
+local children = require("synapsys.testing.children")
 local duration = require("synapsys.options.duration")
 local errors = require("synapsys.base.errors")
 local json = require("synapsys.json")
@@ -12,6 +13,7 @@ local native = require("synapsys.native")
 local process = require("synapsys.options.process")
 local returns_for = require("synapsys.testing.returns")
 local schema = require("synapsys.options.schema")
+local shell = require("synapsys.child.shell")
 local types = require("synapsys.options.types")
 
 ---@class synapsys.testing.Options: synapsys.ProcessOptions
@@ -19,6 +21,8 @@ local types = require("synapsys.options.types")
 ---@field name? string default "job"
 ---@field run_id? string digits; default "1"
 ---@field request? fun(request: synapsys.Request): synapsys.Response?, string? answers ctx:request
+---@field exec? synapsys.testing.Exec|"real" answers ctx:exec and os.execute
+---@field isolate? boolean run isolated modules in real children
 ---@field stop_after? synapsys.Duration when to send a stop
 ---@field shutdown_after? synapsys.Duration when to shut the worker down
 
@@ -60,12 +64,19 @@ local function digits(value)
   return type(value) == "string" and value:find("^[1-9]%d*$") and value or nil, "a string of digits"
 end
 
+---@type synapsys.Type
+local function program_stand_in(value)
+  return value == "real" and value or types.callback(value), 'a function, or "real"'
+end
+
 ---@type synapsys.Field[]
 local FIELDS = {
   { "type", types.one_of("endless", "progressive"), default = "progressive" },
   { "name", types.name, default = "job" },
   { "run_id", digits, default = "1" },
   { "request", types.callback },
+  { "exec", program_stand_in },
+  { "isolate", types.boolean },
   { "stop_after", duration.seconds },
   { "shutdown_after", duration.seconds },
 }
@@ -134,6 +145,7 @@ local function pass_time(job, deadline, until_ended)
   local scheduler = supervisor.scheduler --[[@as synapsys.RoundRobin]]
   local pending = supervisor.pending --[[@as synapsys.testing.Pending]]
   capture.hold(supervisor, capture.standard_sites())
+  capture.hold(supervisor, { shell.site })
   for turn = 1, until_ended and PATIENCE_TURNS or math.huge do
     while job._moments[1] and job._moments[1].at <= job.time do
       table.remove(job._moments, 1).act(job)
@@ -152,7 +164,8 @@ local function pass_time(job, deadline, until_ended)
       if job.time >= deadline then
         return
       end
-      job.time = math.min(due > job.time and due or job.time + TURN, deadline, next_moment)
+      local moment = math.min(due > job.time and due or job.time + TURN, deadline, next_moment)
+      job.time = pending:pace(job.time, moment)
     end
   end
 end
@@ -192,6 +205,7 @@ function testing.start(body, options)
   function scheduler.now()
     return job.time
   end
+  local spawner = children.spawner(values.exec, values.isolate)
   job._supervisor = Supervisor.new({
     engine = assert(native.engine(ENGINE_SETTINGS, processes, 1)),
     scheduler = scheduler,
@@ -199,7 +213,7 @@ function testing.start(body, options)
     processes = processes,
     settings = ENGINE_SETTINGS,
     new_context = Context._new,
-    pending = Pending.new(values.request) --[[@as any]],
+    pending = Pending.new(values.request, spawner) --[[@as any]],
     client = {
       _serve = function(_, services)
         return returns_for(job, services.log)

@@ -7,8 +7,10 @@ local native = require("synapsys.native")
 ---@field descriptor integer
 ---@field mode "r"|"w"
 ---@field patient_until number real time
+---@field is_child? boolean
 
 ---@class synapsys.testing.Pending
+---@field spawner synapsys.Spawner
 ---@field private answer? function
 ---@field private watches synapsys.testing.Watch[]
 local Pending = {}
@@ -20,9 +22,10 @@ local REAL_PATIENCE, REAL_PAUSE = 0.25, 0.0005
 local SHOWN = "url method headers body body_file to_file timeout max_bytes redirects ca_file"
 
 ---@param answer? function
+---@param spawner synapsys.Spawner
 ---@return synapsys.testing.Pending
-function Pending.new(answer)
-  return setmetatable({ answer = answer, watches = {} }, Pending)
+function Pending.new(answer, spawner)
+  return setmetatable({ answer = answer, spawner = spawner, watches = {} }, Pending)
 end
 
 ---@param descriptor integer
@@ -31,6 +34,14 @@ end
 function Pending:watch(descriptor, mode)
   local watch =
     { descriptor = descriptor, mode = mode, patient_until = native.now() + REAL_PATIENCE }
+  table.insert(self.watches, watch)
+  return watch
+end
+
+---@param descriptor integer
+---@return synapsys.Wait
+function Pending:watch_child(descriptor)
+  local watch = { descriptor = descriptor, mode = "r", patient_until = 0, is_child = true }
   table.insert(self.watches, watch)
   return watch
 end
@@ -63,6 +74,24 @@ function Pending:collect(patiently)
     end
     native.sleep(REAL_PAUSE)
   end
+end
+
+--- The fake time to go on to: `moment`, at once; but beside a real child it passes no faster than
+--- real time, and only until a watch ends.
+---@param now number
+---@param moment number
+---@return number
+function Pending:pace(now, moment)
+  local began = native.now()
+  for _, watch in ipairs(self.watches) do
+    while watch.is_child and not watch.over and native.now() - began < moment - now do
+      native.is_ready(watch.descriptor, "r", REAL_PAUSE)
+      if self:collect(false) then
+        return math.min(now + native.now() - began, moment)
+      end
+    end
+  end
+  return moment
 end
 
 ---@param path string

@@ -10,6 +10,7 @@ local lower, sub = string.lower, string.sub
 ---@field core? { url: string, http: table }
 ---@field cheetah? { url: string, http: table, queue_bytes: integer }
 ---@field origins string[] in lower case
+---@field commands table<string, synapsys.ChildPlan> by name
 
 -- A native function is absent in Luanti until it is listed here, so list only what any mod may do.
 local HARMLESS = [[
@@ -28,6 +29,20 @@ local REQUEST_FIELDS = {
   replayable = "boolean",
   unpacks = "boolean",
 }
+
+local COMMAND_FIELDS = {
+  stdout = "string",
+  stderr = "string",
+  grace = "number",
+  max_bytes = "number",
+  stoppable = "boolean",
+}
+
+-- A caller that gives one of these, or a file for a stream, is refused rather than ignored.
+local FIXED_AT_LOAD = { "cwd", "env", "input", "stdout", "stderr" }
+
+local NOT_NAMED = "in Luanti give only a name from the option commands, with no arguments, stdin, "
+  .. "env, cwd or file"
 
 local CONNECT_FIELDS =
   { health_url = "string", beat_url = "string", probe = "string", stderr = "boolean" }
@@ -102,11 +117,27 @@ local function vet_request(gate, spec)
   return nil, "[Synapsys] in Luanti ctx:request may go only to the option request_origins"
 end
 
+--- The caller names a command, and may say where output goes that the load left open. No more.
+---@param gate synapsys.Gate
+---@param asked table
+---@return synapsys.ChildPlan? allowed
+local function vet_command(gate, asked)
+  local words, plan = rawget(asked, "words"), copy(asked, COMMAND_FIELDS)
+  local named = rawget(words, 2) == nil and gate.commands[rawget(words, 1)]
+  for _, field in ipairs(FIXED_AT_LOAD) do
+    named = rawget(asked, field) == plan[field] and named
+  end
+  for field, value in next, named or {} do
+    plan[field] = value
+  end
+  return named and plan or nil
+end
+
 ---@param native table
 ---@param ie table
 ---@return synapsys.Gate
 return function(native, ie)
-  local gate, sealed = { native = {}, origins = {} }, new_sealer(ie)
+  local gate, sealed = { native = {}, origins = {}, commands = {} }, new_sealer(ie)
   for name in HARMLESS:gmatch("%S+") do
     gate.native[name] = native[name]
   end
@@ -117,6 +148,14 @@ return function(native, ie)
       return nil, problem
     end
     return native.request(engine, id, request)
+  end)
+
+  gate.native.spawn = sealed(function(asked, run)
+    local plan = run and vet_command(gate, asked)
+    if not plan then
+      return nil, NOT_NAMED
+    end
+    return native.spawn(plan, run)
   end)
 
   gate.native.outbox = sealed(function()

@@ -9,11 +9,13 @@
 ---@class synapsys.LuantiOptions: synapsys.Options
 ---@field core_token_file? string a file that mods cannot read; or SYNAPSYS_CORE_TOKEN_FILE
 ---@field request_origins? string[] where ctx:request may go, such as "https://example.com"
+---@field commands? table<string, table> the programs that may run: words, and fixed options
 ---@field returns? table the options of a Cheetah client, with `token_file` in place of `token`
 
 ---@class synapsys.Luanti
 ---@field worker synapsys.Worker
 ---@field attach fun(worker: synapsys.Worker, options?: table): true?, string?
+---@field command fun(argv: string[], options?: synapsys.ExecOptions): synapsys.Body
 ---@field current fun(): synapsys.Context?
 ---@field is_cancelled fun(err: any): boolean
 ---@field json synapsys.json

@@ -1,6 +1,7 @@
 --- Makes the worker during the trusted load, and hands its tokens to the gate.
 local adapter = require("synapsys.host.luanti.adapter")
 local cheetah = require("synapsys.cheetah")
+local command_options = require("synapsys.child.options")
 local connection = require("synapsys.options.connection")
 local errors = require("synapsys.base.errors")
 local json = require("synapsys.json")
@@ -57,6 +58,25 @@ local function read_origins(given)
   return origins
 end
 
+---@param given any
+---@return table<string, synapsys.ChildPlan>
+local function read_commands(given)
+  local commands = {}
+  for name, command in pairs(schema.check(types.table, given or {}, "commands")) do
+    local what = "the command " .. schema.check(types.name, name, "each key of commands")
+    local argv, fixed = split(command, what, "cwd", "env", "stdin", "stdout", "stderr")
+    local words, values = command_options.read(argv, fixed, what)
+    commands[name] = { words = words, cwd = values.cwd, env = values.env, input = values.stdin }
+    for _, stream in ipairs({ "stdout", "stderr" }) do
+      if fixed[stream] and not (type(values[stream]) == "table" and values[stream].file) then
+        errors.misuse("%s can only name a file for %s; choose the rest in the call", what, stream)
+      end
+      commands[name][stream] = fixed[stream] and values[stream]
+    end
+  end
+  return commands
+end
+
 ---@param given table
 ---@param gate synapsys.Gate
 ---@param paths string[]
@@ -89,7 +109,8 @@ end
 ---@param logger synapsys.Sink
 ---@return synapsys.Worker
 local function new_worker(given, gate, paths, logger)
-  local options, own = split(given, "the options", "core_token_file", "request_origins", "returns")
+  local options, own =
+    split(given, "the options", "core_token_file", "request_origins", "commands", "returns")
   if options.core_token or types.trim(os.getenv("SYNAPSYS_CORE_TOKEN") or "") ~= "" then
     errors.misuse(
       "every mod can read the variables, the settings and the source of other mods; remove "
@@ -109,6 +130,7 @@ local function new_worker(given, gate, paths, logger)
     local http = connection.http_options(values, values.core_url, token)
     gate.core = { url = values.core_url, http = http }
     gate.origins = read_origins(own.request_origins)
+    gate.commands = read_commands(own.commands)
   end
   return worker
 end
@@ -137,6 +159,7 @@ return function(options, gate)
       worker = worker,
       returns = worker._service.all_settings().returns,
       attach = adapter.attach,
+      command = synapsys.command,
       current = synapsys.current,
       is_cancelled = synapsys.is_cancelled,
       json = json,

@@ -26,12 +26,12 @@ end
 --- What to tell the user of a script that has ended.
 ---@param core synapsys.server.Core
 ---@param script string
----@param how "exit"|"signal"
----@param code integer
+---@param ending synapsys.Ending
 ---@return integer status
 ---@return string? problem
-local function verdict(core, script, how, code)
-  if how == "signal" then
+local function verdict(core, script, ending)
+  local code = ending.signal or ending.status or 1
+  if ending.signal then
     if code == SIGTERM and native.interrupts() > 0 then
       return 0
     end
@@ -53,17 +53,18 @@ end
 ---@return integer status
 ---@return string? problem
 local function supervise(core, script, child)
-  local asked = false
-  while not child:ending() do
+  local asked, ending = false, child:take()
+  while not ending do
     if native.interrupts() > 1 then
       return 1, script .. " was killed before it had shut down"
     elseif native.interrupts() == 1 and not asked then
       asked = true
-      child:terminate()
+      child:cancel()
     end
     core:step(CHECK_EVERY)
+    ending = child:take()
   end
-  return verdict(core, script, child:ending())
+  return verdict(core, script, ending)
 end
 
 ---@param core synapsys.server.Core

@@ -1,4 +1,6 @@
 --- Runs a user's script in a child process, with every worker in it pointed at the local Core.
+local native = require("synapsys.native")
+
 local launcher = {}
 
 --- The exit status of a child that has already said why its script failed.
@@ -7,23 +9,27 @@ launcher.EXPLAINED = 70
 -- Settings of the way to a real Core. They would misdirect a local worker, or fail it.
 local REMOTE_SETTINGS = { "proxy", "ca_file", "client_cert", "client_key" }
 
---- The parent's side. The variables also steer any worker that the script itself spawns.
+--- The parent's side.
 ---@param interpreter string
 ---@param script string
 ---@param core synapsys.server.Core
 ---@return table? child
 ---@return string? problem
 function launcher.spawn(interpreter, script, core)
-  local native = require("synapsys.server.native")
-  native.setenv("SYNAPSYS_CORE_URL", core.url)
-  native.setenv("SYNAPSYS_CORE_TOKEN", core.token)
+  ---@type table<string, string|false>
+  local env = { SYNAPSYS_CORE_URL = core.url, SYNAPSYS_CORE_TOKEN = core.token }
   for _, name in ipairs(REMOTE_SETTINGS) do
-    native.setenv("SYNAPSYS_" .. name:upper(), nil)
+    env["SYNAPSYS_" .. name:upper()] = false
   end
   local source = "package.path, package.cpath = %q, %q "
     .. "require('synapsys.server.cli.launcher').run(%q, %q)"
   source = source:format(package.path, package.cpath, interpreter, script)
-  return native.spawn(interpreter, "-e", source)
+  return native.spawn({
+    words = { interpreter, "-e", source },
+    env = env,
+    inherits_stdin = true,
+    grace = math.huge, -- its own shutdown has a budget, and a second interrupt ends that
+  })
 end
 
 ---@param script string

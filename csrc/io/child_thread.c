@@ -1,0 +1,158 @@
+// A child's thread: sees out the program, then what it left behind, then its last output.
+#include <errno.h>
+#include <limits.h>
+#include <signal.h>
+#include <unistd.h>
+
+#include "io/child.h"
+#include "os/clock.h"
+
+// What no descriptor announces is looked for at these intervals, each twice the last.
+#define SHORTEST_PAUSE 0.0002
+#define LONGEST_PAUSE 0.05
+
+// How long to wait for what SIGKILL has not removed: it is stuck in the kernel, or is not ours.
+#define PATIENCE_WITH_LEFTOVERS 2.0
+#define PATIENCE_ONCE_ABANDONED 0.1
+
+enum { MOST_QUEUED_BYTES = 256 << 10 };
+enum { WATCH_INPUT = CHILD_OUTPUTS, WATCH_PROGRAM, WATCH_HOST, WATCHES };
+
+typedef struct {
+  Child *child;
+  Timetable timetable; // as it was at the last turn
+  double give_up_at, pause;
+} Tending;
+
+static void feed(Child *child) {
+  if (child->input_pipe < 0) return;
+  Buffer *input = &child->input;
+  ssize_t written = 0;
+  if (child->fed < input->size)
+    written = write(child->input_pipe, input->data + child->fed, input->size - child->fed);
+  bool broken = written < 0 && errno != EAGAIN;
+  if (written > 0) child->fed += (size_t)written;
+  if (!broken && child->fed < input->size) return;
+  buffer_reset(input, PIPE_BUF);
+  child->fed = 0;
+  if (broken || !child->plan.linked) {
+    close(child->input_pipe);
+    child->input_pipe = -1;
+  }
+}
+
+static bool is_backed_up(const Child *child) {
+  return output_is_backed_up(&child->outputs[CHILD_STDOUT]) ||
+         output_is_backed_up(&child->outputs[CHILD_STDERR]);
+}
+
+// With the lock held.
+static void list_watches(const Child *child, struct pollfd *watches) {
+  for (int i = 0; i < CHILD_OUTPUTS; i++) {
+    watches[i] = output_watch(&child->outputs[i]);
+    bool queues = i == CHILD_REPORTS || child->plan.routes[i] == ROUTE_QUEUE;
+    if (queues && child->queues[i].size >= MOST_QUEUED_BYTES) watches[i].fd = -1;
+  }
+  if (is_backed_up(child)) watches[CHILD_REPORTS].fd = -1; // a log report reads the others
+  bool runs = child->spawned.ending.kind == ENDING_NONE;
+  watches[WATCH_INPUT] = (struct pollfd){child->input.size ? child->input_pipe : -1, POLLOUT, 0};
+  watches[WATCH_PROGRAM] = (struct pollfd){runs ? child->spawned.news : -1, POLLIN, 0};
+  watches[WATCH_HOST] = (struct pollfd){child->to_thread.listener, POLLIN, 0};
+}
+
+// Sends the signal that is due, if there is anyone to get it. Otherwise waits for something to
+// happen, and deals with it. With `looks_again`, the wait is short.
+static void turn(Tending *tending, bool signals, bool looks_again) {
+  Child *child = tending->child;
+  struct pollfd watches[WATCHES];
+  double now = clock_now();
+  pthread_mutex_lock(&child->lock);
+  feed(child);
+  list_watches(child, watches);
+  int signal = timetable_take_signal(&child->timetable, now);
+  child->state.signalled |= signal && child->spawned.ending.kind == ENDING_NONE;
+  tending->timetable = child->timetable;
+  tending->give_up_at = fmin(tending->give_up_at, child->abandoned_at + PATIENCE_ONCE_ABANDONED);
+  pthread_mutex_unlock(&child->lock);
+
+  if (signal) {
+    // A keeper is spared at first, or its host would log the death of a process that is not its
+    // own.
+    bool spares_keeper = signal == SIGKILL && child->spawned.kept;
+    if (signals && !(spares_keeper && family_kill_followers(child->spawned.leader)))
+      family_signal(child->spawned.leader, signal);
+    tending->pause = spares_keeper ? LONGEST_PAUSE : SHORTEST_PAUSE;
+    return;
+  }
+  double seconds = fmin(timetable_next(&tending->timetable), tending->give_up_at) - now;
+  if (looks_again) seconds = fmin(seconds, tending->pause);
+  int ready = poll(watches, WATCHES, clock_span_ms(seconds));
+  if (ready == 0) tending->pause = fmin(2 * tending->pause, LONGEST_PAUSE);
+  if (ready == 0 && signals && tending->timetable.sent == SIGKILL)
+    family_signal(child->spawned.leader, SIGKILL);
+  if (watches[WATCH_HOST].revents) wakeup_clear(&child->to_thread);
+  for (int i = 0; i < CHILD_OUTPUTS; i++) {
+    if (watches[i].revents) child_pass_on(child, i, false);
+    if (watches[i].revents & POLLHUP) tending->pause = SHORTEST_PAUSE; // the end is near
+  }
+}
+
+static bool has_time(const Tending *tending) {
+  return tending->give_up_at == NEVER || clock_now() < tending->give_up_at;
+}
+
+// Returns whether somebody still holds one of the pipes.
+static bool read_the_rest(Child *child) {
+  bool held = false;
+  for (int i = 0; i < CHILD_OUTPUTS; i++) {
+    if (child->outputs[i].pipe >= 0) child_pass_on(child, i, true);
+    held |= child->outputs[i].pipe >= 0;
+  }
+  return held;
+}
+
+static void end_leftovers(Tending *tending) {
+  Child *child = tending->child;
+  pthread_mutex_lock(&child->lock);
+  timetable_sweep(&child->timetable, clock_now());
+  pthread_mutex_unlock(&child->lock);
+  while (has_time(tending) && family_signal(child->spawned.leader, 0)) {
+    if (tending->timetable.sent == SIGKILL &&
+        clock_now() > tending->timetable.kill_at + PATIENCE_WITH_LEFTOVERS)
+      break;
+    turn(tending, true, true);
+    group_is_empty(child->spawned.leader);
+  }
+  read_the_rest(child);
+}
+
+void *child_tend(void *argument) {
+  Child *child = argument;
+  Tending tending = {child, .give_up_at = NEVER, .pause = SHORTEST_PAUSE};
+  do turn(&tending, true, child->spawned.news < 0 || tending.timetable.sent == SIGKILL);
+  while (!spawn_check(&child->spawned) && has_time(&tending));
+
+  bool spared = child->plan.spares_background && !tending.timetable.sent;
+  bool suspect = read_the_rest(child) || tending.timetable.sent;
+  if (!spared && (!group_is_empty(child->spawned.leader) || suspect)) end_leftovers(&tending);
+  lifeline_close(&child->lifeline);
+
+  // The host's streams get the last of the output, unless that would outlast a stop.
+  int pipes[CHILD_OUTPUTS];
+  for (int i = 0; i < CHILD_OUTPUTS; i++) {
+    pipes[i] = child->outputs[i].pipe;
+    child->outputs[i].pipe = -1;
+  }
+  while (is_backed_up(child) && tending.timetable.sent != SIGKILL) turn(&tending, false, false);
+  for (int i = 0; i < CHILD_OUTPUTS; i++) {
+    child->outputs[i].pipe = pipes[i];
+    if (spared) output_bequeath(&child->outputs[i]);
+  }
+
+  pthread_mutex_lock(&child->lock);
+  child->state.over = true;
+  child->state.ending = child->spawned.ending;
+  pthread_mutex_unlock(&child->lock);
+  wakeup_ring(child->to_host.ringer);
+  return NULL;
+}

@@ -1,0 +1,108 @@
+--- What `synapsys.testing` puts in place of child processes. Programs go to the spec's function,
+--- an isolated module is called in this VM, and a script is real.
+local codec = require("synapsys.child.codec")
+local current = require("synapsys.runtime.current")
+local duration = require("synapsys.options.duration")
+local errors = require("synapsys.base.errors")
+local module = require("synapsys.child.module")
+local process = require("synapsys.child.process")
+
+---@class synapsys.testing.Answer: synapsys.ExecResult
+---@field takes? synapsys.Duration of fake time
+
+---@alias synapsys.testing.Exec fun(argv: string[], how: table): synapsys.testing.Answer?, string?
+
+local children = {}
+
+local SIGTERM, NOT_FOUND = 15, 127
+
+local function nothing() end
+
+--- Sends a stream where a real one would go, and returns what is left for the caller.
+---@param run synapsys.Run
+---@param plan synapsys.ChildPlan
+---@param answer synapsys.testing.Answer
+---@param stream "stdout"|"stderr"
+---@return string
+local function route(run, plan, answer, stream)
+  local to, text = plan[stream], answer[stream] or ""
+  if to == "log" then
+    run.handle:log(stream == "stderr", text)
+  elseif type(to) == "table" then
+    local is_shared = stream == "stderr"
+      and type(plan.stdout) == "table"
+      and plan.stdout.file == to.file
+    local file = assert(io.open(to.file, is_shared and "ab" or "wb"))
+    assert(file:write(text))
+    assert(file:close())
+  end
+  return (to == "return" or to == "queue") and text or ""
+end
+
+--- A child that has already ended as the spec's function says.
+---@param run synapsys.Run
+---@param plan synapsys.ChildPlan
+---@param exec synapsys.testing.Exec
+---@return table? child
+---@return string? cause
+local function pretend(run, plan, exec)
+  local is_shell = plan.spares_background
+  local argv = is_shell and { "sh", "-c", plan.words[3] } or plan.words
+  local answer, cause = exec(argv, { stdin = plan.input, env = plan.env, cwd = plan.cwd })
+  if not answer and not is_shell then
+    return nil, cause or "the spec's function gave no answer"
+  end
+  answer = answer or { status = NOT_FOUND, stderr = cause }
+  local ending =
+    { signal = answer.signal, status = not answer.signal and (answer.status or 0) or nil }
+  local task = current.find() --[[@as synapsys.Task]]
+  if answer.takes and not task:pass(duration.check(answer.takes, "takes")) then
+    ending, answer = { signal = SIGTERM, signalled = true }, {}
+  end
+  local stdout, stderr = route(run, plan, answer, "stdout"), route(run, plan, answer, "stderr")
+  return {
+    close = nothing,
+    take = function()
+      return ending, stdout, stderr, ""
+    end,
+  }
+end
+
+---@param name string
+local function copy_results(name, ...)
+  local text, problem = module.encode_results(name, ...)
+  return codec.decode(text or error(problem, 0))
+end
+
+--- In a scope of its own, since a child's tasks and cleanup end before its call returns.
+---@param ctx synapsys.Context
+---@param name string
+---@param call string
+local function call_module(ctx, name, call)
+  return copy_results(name, ctx:timeout(math.huge, module.load(name), ctx, codec.decode(call)))
+end
+
+---@param exec? synapsys.testing.Exec|"real"
+---@param isolate? boolean
+---@return synapsys.Spawner
+function children.spawner(exec, isolate)
+  return {
+    call_module = not isolate and call_module or nil,
+    start = function(run, plan)
+      if plan.linked or exec == "real" or (plan.spares_background and not exec) then
+        return process.spawner.start(run, plan)
+      elseif not exec then
+        errors.misuse(
+          'synapsys.testing runs no program; pass the option exec, a function or "real"'
+        )
+      end
+      return pretend(run, plan, exec --[[@as function]])
+    end,
+    watch = function(run, child)
+      local pending = run.pending --[[@as synapsys.testing.Pending]]
+      return child.pollfd and pending:watch_child(child:pollfd()) or { over = true }
+    end,
+  }
+end
+
+return children
