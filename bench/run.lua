@@ -10,6 +10,7 @@ local BENCHMARKS = {
   { "logs", BOTH },
   { "calls", BOTH },
   { "latency", BOTH },
+  { "children", BOTH },
   { "beats", { "lua5.4" } },
   { "growth", { "lua5.4" } },
   { "hosts", { "lua5.4" } },
