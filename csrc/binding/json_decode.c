@@ -102,7 +102,7 @@ static void push_value(lua_State *L, Decoder *decoder, JsonValue *value) {
     break;
   case JSON_IS_ARRAY:
   case JSON_IS_OBJECT:
-    luaL_checkstack(L, WAITING_SLOTS + WORKING_SLOTS, "JSON nesting");
+    if (!lua_checkstack(L, WAITING_SLOTS + WORKING_SLOTS)) luaL_error(L, "not enough memory");
     (value->kind == JSON_IS_ARRAY ? push_array : push_object)(L, decoder, value);
   }
 }

@@ -115,8 +115,11 @@ PushResult message_queue_push(MessageQueue *queue, Text name, Message *message, 
   queue->queued++;
   if (role == ROLE_LATEST || role == ROLE_LAST) outdate_latest(queue, stream);
   if (role == ROLE_LATEST) stream->latest = message;
-  while (queue->bytes > queue->max_bytes)
-    drop(queue, LIST_ITEM(queue->expendable.next, Message, expendable));
+  while (queue->bytes > queue->max_bytes) {
+    Message *oldest = LIST_ITEM(list_shift(&queue->expendable), Message, expendable);
+    queue->expendable_bytes -= footprint(oldest);
+    drop(queue, oldest);
+  }
   if (role == ROLE_EXPENDABLE || role == ROLE_LATEST) {
     list_append(&queue->expendable, &message->expendable);
     queue->expendable_bytes += size;

@@ -2,8 +2,8 @@
 #include "json/read.h"
 
 #include "base/utf8.h"
+#include "json/characters.h"
 #include "json/plain.h"
-#include "json/value.h"
 
 static const char *refuse(JsonReader *reader, const char *at, const char *problem) {
   reader->at = at;

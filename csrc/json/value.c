@@ -3,6 +3,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "json/characters.h"
+
 enum { ESCAPE_SIZE = 6, REPLACEMENT = 0xFFFD };
 
 static char *put_utf8(char *out, uint32_t character) {

@@ -14,6 +14,7 @@ describe("a body that waits on the node", function()
       worker_name = "shop",
       heartbeat_interval = 1,
       eager_heartbeats = true,
+      log_level = "warn",
     })
     worker:endless("await", function()
       outcome = assert(returns:wait("alice", "c", "1h"))

@@ -1,5 +1,7 @@
+local Child = require("spec.support.child")
 local cjson = require("cjson")
 local json = require("synapsys.json")
+local system = require("spec.support.system")
 
 local function refusal(value, options)
   local text, problem = json.encode(value, options)
@@ -134,6 +136,31 @@ describe("synapsys.json", function()
     end
     assert.equal(1, json.decode("0." .. ("0"):rep(20000) .. "1e20001"))
     assert.equal(0, json.decode("1e-" .. ("9"):rep(30)))
+  end)
+
+  -- The C library leaks its copy of LOCPATH.
+  it("keeps the decimal point where the host's locale has a comma #unsanitized", function()
+    local folder = system.temp_folder()
+    finally(function()
+      system.remove(folder)
+    end)
+    system.write(folder .. "/charmap", "CHARMAP\n<U0000>..<U007F> \\x00\nEND CHARMAP\n")
+    system.write(
+      folder .. "/source",
+      'LC_NUMERIC\ndecimal_point "<U002C>"\nthousands_sep ""\ngrouping -1\nEND LC_NUMERIC\n'
+    )
+    system.shell(
+      "cd " .. system.quote(folder) .. " && localedef -c -f ./charmap -i ./source ./comma"
+    )
+    local program = [[
+      local json = require("synapsys.json")
+      assert(os.setlocale("comma", "numeric"))
+      io.write(json.encode(json.decode("[0.5,1.25e-300,0.1000000000000000055511151231257827]")))
+    ]]
+    local child = Child.lua(program, { env = { LOCPATH = folder } })
+    local status, output, problem = child:wait(), child:stdout(), child:stderr()
+    child:close()
+    assert.same({ 0, "[0.5,1.25e-300,0.1]" }, { status, output }, problem)
   end)
 
   it("keeps every item in order, and the last of a repeated key, at any size", function()
