@@ -6,13 +6,8 @@ local system = require("spec.support.system")
 describe("a C program that links the static library", function()
   local site, core
 
-  before_each(function()
-    site = Site.new()
-    core = site.core
-  end)
-
-  after_each(function()
-    site:close()
+  Site.for_each_spec(function(...)
+    site, core = ...
   end)
 
   local function start(threads, rounds, source, env)
@@ -129,7 +124,7 @@ describe("a C program that links the static library", function()
       { SYNAPSYS_CORE_URL = eager:prints("(http://%S+)\n") }
     )
     assert.equal(0, child:wait(60), child:stderr())
-    assert.equal("", (child:stderr():gsub("%[Synapsys%] a [%a ]+ ended with .-\n", "")))
+    assert.equal("", (child:complaints():gsub("%[Synapsys%] a [%a ]+ ended with .-\n", "")))
     assert.matches("began", child:stdout())
   end)
 
