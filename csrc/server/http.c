@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <microhttpd.h>
 #include <netinet/in.h>
-#include <netinet/in.h>
 #include <stdlib.h>
 
 #include "base/list.h"
@@ -150,10 +149,11 @@ static enum MHD_Result answer_or_suspend(Listener *listener, Exchange *exchange)
 // Reads on for as long as that brings more such requests. False if there were none.
 static bool answer_suspended(Listener *listener) {
   if (list_is_empty(&listener->suspended)) return false;
-  for (const Link *last = NULL; last != listener->suspended.previous;) {
+  const Link *last;
+  do {
     last = listener->suspended.previous;
     MHD_run_wait(listener->daemon, 0);
-  }
+  } while (last != listener->suspended.previous);
   for (Link *link; (link = list_shift(&listener->suspended));) {
     Exchange *exchange = LIST_ITEM(link, Exchange, link);
     if (call_lua(listener->caller, ask_response, RESPOND, exchange) && exchange->postponed)

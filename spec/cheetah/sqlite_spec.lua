@@ -1,5 +1,6 @@
 local Child = require("spec.support.child")
 local DBI = require("DBI")
+local cheetah = require("synapsys.cheetah")
 local contents = require("spec.cheetah.format1.contents")
 local crowd = require("spec.cheetah.crowd")
 local node = require("synapsys.cheetah.node")
@@ -138,6 +139,17 @@ describe("the SQLite store", function()
     end
     assert.equal(100, accepted)
     assert.equal(100, #open():history("alice", "shop/jobs"))
+  end)
+
+  it("ends a wait with the result of a command's second attempt", function()
+    local url = ("http://127.0.0.1:%d/cheetah/returns"):format(keep(sqlite_host(path)).port)
+    for _, method in ipairs({ "progress", "result" }) do
+      local client = cheetah.client({ url = url, token = "alice-secret", client_id = "shop" })
+      local reply = client:command("c", "shop/jobs")
+      reply[method](reply, { rows = 12 })
+      assert(client:close("1m"))
+    end
+    assert.matches('"payload":{"rows":12}', open():wait("alice", "c", 0), 1, true)
   end)
 
   it("ends a wait when another process stores the result", function()
