@@ -79,6 +79,19 @@ describe("the console", function()
     browser:shows("#process-1 .detail", "62%")
   end)
 
+  it("does not pass progress off as the last if the outcome overtook a later one", function()
+    open()
+    for kind, count in pairs({ result = "", error = "at least 3 of 10" }) do
+      core:beat({ report("idle", 0) })
+      local run = core:start("sweep")
+      console:send_return(run, 1, "progress", { done = 3, total = 10 })
+      console:send_return(run, 3, kind, { code = "failed", message = "it broke" })
+      browser:shows("#run-id", run)
+      browser:shows("#progress-percent", kind == "result" and "100%" or "30%")
+      browser:shows("#progress-count", count)
+    end
+  end)
+
   it("marks errors, and keeps an older run on show once it is chosen", function()
     open()
     local first = console:running()
@@ -239,7 +252,7 @@ describe("the console", function()
       browser:shows(("#runs :nth-child(%d) .detail"):format(runs), "finished")
       browser:shows("#process-state", "idle")
     end
-    browser:shows("#progress-count", "12 of 12")
+    browser:shows("#progress-percent", "100%")
     browser:shows("#outcome-text", '{\n  "bounced": 1,\n  "sent": 11\n}')
     browser:shows("#log-count", "13 lines")
     browser:resize(1280, 760, 1.5)

@@ -1,5 +1,7 @@
 local Console = require("spec.console.console")
+local Dev = require("spec.server.dev_server")
 local client = require("spec.support.http_client")
+local system = require("spec.support.system")
 
 local KEYS = require("spec.console.browser").KEYS
 
@@ -56,9 +58,8 @@ describe("the console's output", function()
   end)
 
   it("counts what the worker dropped of 200,000 lines printed at once, and finds where", function()
-    browser = console:open_with([[worker:progressive("flood", function()
-      for count = 1, 200000 do print(("line %-99d."):format(count)) end
-    end)]])
+    local flood = 'worker:progressive("flood", function() for n = 1, 200000 do print(n) end end)'
+    browser = console:open({ script = Dev.script(flood, "{ log_queue_bytes = 262144 }") })
     console:press("#start", "flood")
     browser:shows("#run-state", "finished")
     console.dev:run_has(browser:texts("#run-id")[1], "settled")
@@ -88,7 +89,7 @@ describe("the console's output", function()
   end)
 
   it("copies a selection in view without its numbers and times, or everything", function()
-    open_run(2000)
+    local run = open_run(2000)
     browser:mouse("pointerDown", row(1999), 6)
     browser:mouse(nil, row(1996), 0)
     browser:mouse("pointerUp", row(1996), 0)
@@ -96,6 +97,11 @@ describe("the console's output", function()
     browser:pastes(numbered(1996, 1999):sub(1, -4))
     browser:click("#copy")
     browser:pastes(numbered(1, 2000) .. "\n")
+    console:print(run, 2001, 2001)
+    browser:shows("#log-count", "2,001 lines")
+    browser:run("log.focus()")
+    browser:press("ac", KEYS.CONTROL)
+    browser:pastes(numbered(1, 2001) .. "\n")
   end)
 
   it("is searched from end to end, in either case and across colours", function()
@@ -139,6 +145,28 @@ describe("the console's output", function()
     browser:click("#wrap")
   end)
 
+  it(
+    "moves by exactly what is scrolled, through wrapped lines that are fetched on the way",
+    function()
+      open_run(600, function(sequence)
+        return sequence .. (" word"):rep(sequence % 3 * 20)
+      end)
+      local script = [[const frame = () => new Promise(requestAnimationFrame);
+      const top = log.getBoundingClientRect().top, jumps = [];
+      const atTop = () => [...document.querySelectorAll(".line")].find((row) =>
+        row.getBoundingClientRect().bottom > top && row.getBoundingClientRect().top <= top);
+      while (log.scrollTop > 400) {
+        const row = atTop(), before = row.getBoundingClientRect().top;
+        log.scrollTop -= 400;
+        do await frame(); while (!atTop());
+        await frame();
+        if (row.getBoundingClientRect().top !== before + 400) jumps.push(row.dataset.sequence);
+      }
+      return jumps]]
+      assert.same({}, browser:run(script))
+    end
+  )
+
   it("lays a right-to-left line out in its own direction", function()
     open_run(2, function(sequence)
       return sequence == 1 and "נשלחו 12 חשבוניות!" or "sent 12!"
@@ -177,11 +205,13 @@ describe("the console's output", function()
       io.write(output_of("export TERM=xterm-256color; tput setaf 208; echo one; echo two; "
         .. "tput sgr0; tput el; echo three"))
       ctx:progress({ message = "\27[32mhalf\27[0m way" })
+      while not io.open("go") do ctx:sleep("10ms") end
       error("\27[1;34mblue\27[0m Monday", 0)
     end)]])
     console:press("#start", "paint")
-    browser:shows("#outcome-text", "blue Monday")
     browser:shows("#progress-message", "half way")
+    system.write(console.dev.folder .. "/go", "")
+    browser:shows("#outcome-text", "blue Monday")
     browser:shows(row(4), "three")
     local texts = browser:texts(".line .text")
     assert.same(

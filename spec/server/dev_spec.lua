@@ -121,10 +121,13 @@ describe("synapsys dev", function()
       script = script([[worker:progressive("count", function(ctx)
         print("counting")
         ctx:progress({ done = 1, total = 4 })
+        while not io.open("go") do ctx:sleep(0.01) end
         return { rows = 4 }
       end)]]),
     })
     local run_id = dev.core:start("count", "job")
+    dev:run_has(run_id, "progress")
+    system.write(dev.folder .. "/go", "")
     local run = wait.till("the result and the line", function()
       local view = dev.core:get("/console/runs/" .. run_id)
       return view.result and view.output.count == 1 and view

@@ -5,6 +5,8 @@ local schema = require("synapsys.options.schema")
 local server_native = require("synapsys.server.native")
 
 local POLL_SECONDS = 0.1
+-- A worker that has gone offline during a run may only be on a machine that has stalled.
+local COMEBACK_SECONDS = 5
 local LINES_AT_ONCE = 1000
 
 ---@class synapsys.server.OperatorArguments
@@ -169,11 +171,13 @@ end
 ---@param on_interrupt? fun() takes the first Ctrl-C, so that only a second ends the command
 ---@return table run
 function Operator:follow(run_id, on_interrupt)
-  local after, handled = 0, 0
+  local after, handled, last_heard = 0, 0, native.now()
   while true do
     local run = self:request("GET", "/console/runs/" .. run_id)
     after = self:print_lines(run_id, after)
-    if run.settled then
+    last_heard = run.settled and last_heard or native.now()
+    local may_go_on = run.state == "unknown" or run.state == "starting"
+    if run.settled and not (may_go_on and native.now() < last_heard + COMEBACK_SECONDS) then
       return run
     elseif on_interrupt and handled == 0 and server_native.interrupts() > 0 then
       handled = 1

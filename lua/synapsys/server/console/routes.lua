@@ -7,8 +7,10 @@ local router = require("synapsys.server.router")
 local terminal = require("synapsys.server.terminal")
 
 local ASSET_FOLDER = debug.getinfo(1, "S").source:match("^@(.*)routes%.lua$") .. "assets/"
-local ASSETS = "console.css output.css icon.svg clipboard.js common.js log.js main.js output.js "
-  .. "place.js processes.js runs.js search.js"
+local ASSETS = [[
+  icon.svg theme.css page.css run.css output.css ansi.css
+  clipboard.js common.js log.js main.js output.js place.js processes.js runs.js search.js
+]]
 local CONTENT_TYPES = {
   html = "text/html; charset=utf-8",
   css = "text/css",
@@ -73,9 +75,10 @@ end
 
 ---@param run synapsys.server.Run
 local function show_run(run)
-  local view, progress, outcome = run_summary(run), run.progress, run.outcome
+  local view, outcome, progress, at_least = run_summary(run), run.outcome, run:how_far()
   view.progress = progress
     and {
+      atLeast = at_least,
       percent = progress.percent,
       done = progress.done,
       total = progress.total,

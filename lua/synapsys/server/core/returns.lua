@@ -10,6 +10,7 @@ local LONGEST_TEXT, LONGEST_LABEL = 64 * 1024, 1000
 ---@field kind "result"|"failure"|"stop"|"unsendable" the last: it returned what JSON cannot hold
 ---@field code? string
 ---@field text? string absent if the job returned nothing
+---@field seq? number
 ---@field cause? string of a stop: "stop" or "shutdown"
 
 ---@param text string
@@ -86,16 +87,15 @@ end
 local function note(ledger, message)
   local refers_to = json.type(message.refers_to) == "object" and message.refers_to
   local run = refers_to and ledger.runs[refers_to.command_id]
+  local seq = tonumber(digits(message.seq) or "") or 0
   if not run then
     return
-  elseif message.kind == "result" or message.kind == "error" then
-    run.outcome = run.outcome or outcome_of(message)
-  elseif message.kind == "progress" then
-    local seq = tonumber(digits(message.seq) or "") or 0
-    if not run.progress or seq > run.progress.seq then
-      run.progress = progress_of(json.type(message.payload) == "object" and message.payload or {})
-      run.progress.seq = seq
-    end
+  elseif (message.kind == "result" or message.kind == "error") and not run.outcome then
+    run.outcome = outcome_of(message)
+    run.outcome.seq = seq
+  elseif message.kind == "progress" and (not run.progress or seq > run.progress.seq) then
+    run.progress = progress_of(json.type(message.payload) == "object" and message.payload or {})
+    run.progress.seq = seq
   end
 end
 

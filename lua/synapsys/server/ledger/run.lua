@@ -178,6 +178,20 @@ function Run:status()
   }
 end
 
+--- How far it got. A worker skips the progress that its outcome overtakes, which leaves a gap in
+--- `seq`: a run that succeeded is then simply done, and any other got at least this far.
+---@return synapsys.server.Progress?
+---@return boolean at_least
+function Run:how_far()
+  local last, outcome = self.progress, self.outcome
+  if not (last and outcome and outcome.seq > last.seq + 1) then
+    return last, false
+  elseif outcome.kind == "failure" or outcome.kind == "stop" then
+    return last, true
+  end
+  return progress.new(nil, nil, "100"), false
+end
+
 --- The lines of the traceback that begins at an index, and the index after them.
 ---@param lines table[]
 ---@param first integer

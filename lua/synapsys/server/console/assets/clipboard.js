@@ -44,7 +44,18 @@ function selectedPart(row) {
 // The browser would copy only the rows that are drawn, so those between a selection's ends are
 // fetched when it reaches beyond the window.
 export function copyWholeSelections(log) {
+  log.scroller.addEventListener("keydown", (event) => {
+    if (event.key !== "a" || !(event.ctrlKey || event.metaKey)) return;
+    event.preventDefault();
+    getSelection().selectAllChildren(log.scroller);
+  });
   document.addEventListener("copy", (event) => {
+    const { anchorNode, focusNode, isCollapsed } = getSelection();
+    if (anchorNode === log.scroller && focusNode === log.scroller && !isCollapsed) {
+      event.preventDefault();
+      copy(fetchText(log.id));
+      return;
+    }
     const rows = log.selectedRows();
     if (rows.length < 2 || !rows.some((row) => row.classList.contains("folded"))) return;
     event.preventDefault();

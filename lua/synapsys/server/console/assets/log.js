@@ -42,14 +42,14 @@ export class LogView {
     });
   }
 
-  show(id, { first, count }) {
+  show(id, { first, count, undelivered }) {
     if (id !== this.id) {
       Object.assign(this, { id, from: first, rows: [] });
       this.lines.replaceChildren();
       this.follow.checked = true;
     }
     Object.assign(this, { first, end: first + count });
-    this.scroller.style.setProperty("--digits", String(this.end).length);
+    this.scroller.style.setProperty("--digits", String(this.end + undelivered).length);
     this.draw();
   }
 

@@ -26,9 +26,10 @@ function duration(milliseconds) {
 function drawProgress({ progress }) {
   byId("progress").hidden = !progress;
   if (!progress) return;
-  const { message, done, total, percent } = progress;
+  const { message, done, total, percent, atLeast } = progress;
+  const count = done && total ? `${done} of ${total}` : (done ?? "");
   setSpans(byId("progress-message"), message ?? [{ text: "Progress" }]);
-  setText(byId("progress-count"), done && total ? `${done} of ${total}` : (done ?? ""));
+  setText(byId("progress-count"), atLeast && (done || percent) ? `at least ${count}` : count);
   setText(byId("progress-percent"), percent === undefined ? "" : `${percent}%`);
   byId("progress-bar").hidden = percent === undefined;
   byId("progress-bar").value = percent ?? 0;
