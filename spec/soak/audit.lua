@@ -5,7 +5,7 @@ Audit.__index = Audit
 local LINE = "^(job%d+) (%d+) (%d+) (%a+)$"
 
 function Audit.new()
-  return setmetatable({ runs = {}, acks = {}, problems = {} }, Audit)
+  return setmetatable({ runs = {}, acks = {}, states = {}, last_words = {}, problems = {} }, Audit)
 end
 
 function Audit:require(holds, ...)
@@ -22,12 +22,13 @@ end
 
 local function file_line(self, id, message)
   local run = run_of(self, id)
-  local _, printed_id, number = message:match(LINE)
+  local name, printed_id, number, word = message:match(LINE)
   local dropped = message:match("^%[Synapsys%] dropped (%d+) log line")
   if number then
     self:require(printed_id == id, "a line of run %s was filed under run %s", printed_id, id)
     self:require(tonumber(number) > run.latest, "run %s: line %s came out of order", id, number)
     run.latest, run.stored = tonumber(number), run.stored + 1
+    self.last_words[name] = word
   elseif dropped then
     run.notified = run.notified + tonumber(dropped)
   else
@@ -42,7 +43,7 @@ function Audit:on_beat(beat)
   for _, process in ipairs(beat.processes) do
     local name = process.name
     self:require(process.ackToken >= (self.acks[name] or 0), "%s: ackToken fell", name)
-    self.acks[name] = process.ackToken
+    self.acks[name], self.states[name] = process.ackToken, process.currentState
   end
   for index, line in ipairs(beat.logs or {}) do
     local id = type(line.runId) == "number" and ("%d"):format(line.runId) or tostring(line.runId)

@@ -1,4 +1,5 @@
 -- Starts and stops 200 processes at random while a fifth of the beats fail, then audits the result.
+-- Core is slow, then fast behind a proxy's limit. The shutdown meets a flood and a stubborn body.
 -- Arguments: the seconds to run for, and the seed.
 local Audit = require("spec.soak.audit")
 local Child = require("spec.support.child")
@@ -17,9 +18,11 @@ assert(seconds and seconds >= 60, "SOAK_SECONDS must be a number, at least 60")
 assert(seed, "SOAK_SEED must be a number")
 
 local PROCESSES, COMMANDS_A_SECOND, TOKEN = 200, 40, "soak-token"
+local FLOOD, STUBBORN = "job" .. PROCESSES + 1, "stubborn"
+local REQUEST_TIMEOUT, SLOW_LINE_SECONDS, PROXY_LIMIT = 2, 0.002, 96 * 1024
 -- stylua: ignore
 local FAULTS = {
-  "reset", "unavailable", "too_large", "wrong_page", "revoked",
+  "reset", "unavailable", "wrong_page", "revoked",
   "lost_reply", "cut_reply", "silence", "drip", "endless_head", -- these come after Core has stored
 }
 -- How far the last quarter's lowest reading may lie above the second quarter's. A leak raises that
@@ -40,11 +43,25 @@ local beats, failed, commands, samples, faulty = 0, 0, 0, {}, true
 
 local confirmations = {} -- by connection
 
+local pace = { slow = 0, limited = 0, refusals = 0 } -- the most lines in a beat, in each half
+
+local function is_slow()
+  return #samples < seconds / 2
+end
+
+local function take_time(beat)
+  local lines, half = #beat.logs, is_slow() and "slow" or "limited"
+  pace[half] = math.max(pace[half], lines)
+  native.sleep(is_slow() and lines * SLOW_LINE_SECONDS or 0)
+end
+
 local server = Peer.new(function(request)
   local status, body = core(request)
   audit:require(status == 200 or request.fault == "revoked", "Core said %d: %s", status, body)
   if status == 200 and request.path == api.HEARTBEAT_PATH then
-    confirmations = { [request.connection] = audit:on_beat(json.decode(request.body)) }
+    local beat = json.decode(request.body)
+    confirmations = { [request.connection] = audit:on_beat(beat) }
+    take_time(beat)
   end
   request:respond(status, body)
 end)
@@ -55,7 +72,9 @@ function server.fault(request)
     confirmations[request.connection]()
   end
   request.fault = "none"
-  if faulty and request.path == api.HEARTBEAT_PATH then
+  if request.size > PROXY_LIMIT and not is_slow() then
+    request.fault, pace.refusals = "too_large", pace.refusals + 1
+  elseif faulty and request.path == api.HEARTBEAT_PATH then
     beats = beats + 1
     if math.random() < 0.2 then
       request.fault, failed = FAULTS[math.random(#FAULTS)], failed + 1
@@ -126,13 +145,20 @@ local function wind_down()
     local report = latest_report()
     return report.busy == 0 and report.queued == 0
   end)
-  local dropped = latest_report().dropped
+  for _, name in ipairs({ FLOOD, STUBBORN }) do
+    ledger:start(ledger:find(name))
+  end
+  serve_till("the last two runs to begin", function()
+    return latest_report().busy == 2
+  end)
   system.write(folder .. "/end", "")
   serve_till("the worker to exit", function()
     return worker:status()
   end)
   audit:require(worker:status() == 0, "the worker exited with status %d", worker:status())
-  return dropped
+  local states = audit.states[FLOOD] .. " " .. audit.states[STUBBORN]
+  audit:require(states == "idle stopping", "Core's last word on the last two runs is %s", states)
+  return tonumber(worker:stderr():match("dropped in all: (%d+)"))
 end
 
 local function lowest_by_quarter(key)
@@ -157,6 +183,13 @@ local function conclude(dropped)
   show("dropped", "%d by the logs' notices, %d by status()", totals.notified, dropped)
   audit:require(totals.notified == dropped, "the notices and status() disagree")
   audit:require(totals.runs > seconds and dropped > 0, "too little happened to prove anything")
+  show("largest beat", "%d lines when slow, %d when limited", pace.slow, pace.limited)
+  show("refusals", "%d for size", pace.refusals)
+  audit:require(pace.slow * SLOW_LINE_SECONDS < REQUEST_TIMEOUT / 2, "a beat neared the timeout")
+  audit:require(math.min(pace.slow, pace.limited) > 100, "the batch never grew")
+  audit:require(pace.refusals > 0, "no beat reached the proxy's limit")
+  audit:require(pace.refusals <= 3 + beats / 100, "the proxy's limit was not remembered")
+  audit:require(audit.last_words[FLOOD] == "ends", "the final beat lacked the flood's end")
   for _, gauge in ipairs(GAUGES) do
     local lowest = lowest_by_quarter(gauge.key)
     local early, late = lowest[2], lowest[4]

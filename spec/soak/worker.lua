@@ -6,6 +6,7 @@ local synapsys = require("synapsys")
 
 local count, seed, end_file = tonumber(arg[1]), tonumber(arg[2]), arg[3]
 local BURST_LINES, BURST_CHANCE = 8000, 0.0003
+local FLOOD_LINES, STEADY_BURST_SECONDS = 20000, 20
 
 math.randomseed(seed)
 
@@ -18,20 +19,33 @@ local worker = synapsys.new({
   log_level = "silent",
 })
 
+local next_burst = native.now() + STEADY_BURST_SECONDS / 2
+
+local function speaker(ctx)
+  local number = 0
+  return function(word)
+    number = number + 1
+    print(("%s %s %d %s"):format(ctx.name, ctx.run_id, number, word))
+  end
+end
+
+-- Some come by the clock, so that even a short soak has them in both halves.
+local function is_time_for_a_burst()
+  local is_due = native.now() > next_burst
+  next_burst = is_due and next_burst + STEADY_BURST_SECONDS or next_burst
+  return is_due or math.random() < BURST_CHANCE
+end
+
 local function body(steps)
   return function(ctx)
-    local number = 0
-    local function say(word)
-      number = number + 1
-      print(("%s %s %d %s"):format(ctx.name, ctx.run_id, number, word))
-    end
+    local say = speaker(ctx)
     say("begins")
     ctx:defer(function()
       ctx:sleep(math.random() * 2) -- long enough for the next start to arrive meanwhile
       say("ends")
     end)
     for _ = 1, steps do
-      for _ = 1, math.random() < BURST_CHANCE and BURST_LINES or 1 do
+      for _ = 1, is_time_for_a_burst() and BURST_LINES or 1 do
         say("works")
       end
       ctx:sleep(math.random())
@@ -51,6 +65,20 @@ for index = 1, count do
   end
 end
 
+-- These two are started just before the shutdown.
+worker:endless("job" .. count + 1, function(ctx)
+  local say = speaker(ctx)
+  say("begins")
+  ctx:wait(math.huge)
+  for _ = 1, FLOOD_LINES do
+    say("works")
+  end
+  say("ends")
+end)
+worker:endless("stubborn", function(ctx)
+  ctx:shield(ctx.sleep, ctx, math.huge)
+end)
+
 local function report()
   local status, busy = worker:status(), 0
   for _, process in pairs(status.processes) do
@@ -58,8 +86,7 @@ local function report()
   end
   collectgarbage()
   local memory = ("heap=%.0f allocated=%d"):format(collectgarbage("count"), allocated())
-  local lines = ("queued=%d dropped=%d"):format(status.lines_queued, status.lines_dropped)
-  io.stderr:write(("%s %s busy=%d\n"):format(memory, lines, busy))
+  io.stderr:write(("%s queued=%d busy=%d\n"):format(memory, status.lines_queued, busy))
 end
 
 assert(worker:start())
@@ -71,4 +98,5 @@ repeat
   end
   report()
 until os.remove(end_file)
-assert(worker:shutdown())
+assert(select(3, worker:shutdown("5s"))[1] == "stubborn")
+io.stderr:write("dropped in all: ", worker:status().lines_dropped, "\n")
