@@ -13,6 +13,7 @@ enum {
   OUTAGE_LINES = 100,     // so that little is encoded in vain
   COMMON_LIMIT = 1000000, // just under the 1 MiB that nginx and others allow by default
   SMALLEST_LIKELY_LIMIT = 8 << 10,
+  MOST_STRIKES = 4,
   FIRST_PATIENCE = 16,
   PATIENCE_WITH_A_LIMIT = 256,
   MOST_PATIENCE = 1024,
@@ -110,6 +111,8 @@ static void learn_time(Pace *pace, size_t lines, double seconds) {
 static void learn_delivery(Pace *pace, Load sent, double seconds) {
   learn_time(pace, sent.lines, fmax(seconds, 1e-6));
   pace->proven_bytes = most(pace->proven_bytes, sent.bytes);
+  if (sent.bytes >= pace->struck_bytes / 4 * 3) pace->strikes = 0;
+  if (sent.bytes > pace->ceiling / 2 * 3) pace->patience = FIRST_PATIENCE;
   if (pace->ceiling_beats > 0 && sent.bytes >= pace->ceiling / 2) pace->ceiling_beats--;
 }
 
@@ -121,18 +124,17 @@ static void set_ceiling(Pace *pace, size_t failed_bytes, unsigned beats) {
   pace->ceiling_beats = beats;
 }
 
+// A size that has got through before probably failed by chance, unless it keeps failing.
 static void suspect_size(Pace *pace, Load sent) {
-  if (sent.bytes <= pace->proven_bytes) {
-    pace->proven_bytes = sent.bytes / GROWTH; // probably chance; but not if it happens again
-    return;
-  }
+  pace->struck_bytes = sent.bytes;
+  if (sent.bytes <= pace->proven_bytes / 2 * 3 && ++pace->strikes < MOST_STRIKES) return;
+  pace->strikes = 0;
   set_ceiling(pace, sent.bytes, pace->patience);
   pace->patience = (unsigned)least(4 * (size_t)pace->patience, MOST_PATIENCE);
 }
 
 void pace_learn(Pace *pace, BeatResult result, Load sent, double seconds) {
   if (result == BEAT_DELIVERED) {
-    if (sent.bytes > 2 * pace->ceiling) pace->patience = FIRST_PATIENCE;
     learn_delivery(pace, sent, seconds);
   } else if (result == BEAT_TOO_LARGE && sent.lines > 0) {
     set_ceiling(pace, sent.bytes,

@@ -33,6 +33,8 @@ typedef struct {
   Timing first_slow_beat; // of those in a row; no lines if the last was not slow
   size_t proven_bytes;
   bool failing;
+  unsigned strikes; // failures in a row of beats of about this size
+  size_t struck_bytes;
 
   size_t ceiling;         // in bytes, after a failure that size may have caused
   unsigned ceiling_beats; // how many more large beats it lasts; 0 if there is none

@@ -93,20 +93,17 @@ static void encode_logs(Exchange *exchange, size_t max_bytes) {
   exchange->sent = (Load){lines, out->size - exchange->logs_start};
 }
 
-static void give_back(Buffer *buffer) {
+// Grows in one step, since each outgrown copy would stay in the program's memory, and shrinks once
+// a burst is over. Room that is never touched costs nothing.
+static void fit_room(Buffer *buffer, size_t extra) {
+  size_t room = buffer->capacity - buffer->size;
+  bool is_too_small = room <= extra && extra > SPARE_BYTES;
+  bool is_too_large = room > SPARE_BYTES + buffer->size + 8 * extra;
+  Buffer fitted = {.failed = buffer->failed};
+  if (!(is_too_small || is_too_large) || !buffer_reserve(&fitted, buffer->size + extra)) return;
+  buffer_add(&fitted, buffer_text(buffer));
   pages_free(buffer->data, buffer->capacity);
-  *buffer = (Buffer){0};
-}
-
-// In one step, as each outgrown copy would stay in the program's memory. Untouched room is free.
-static void make_room(Buffer *buffer, size_t extra) {
-  if (buffer->capacity - buffer->size > extra || extra <= SPARE_BYTES) return;
-  Buffer larger = {0};
-  if (!buffer_reserve(&larger, buffer->size + extra)) return;
-  buffer_add(&larger, buffer_text(buffer));
-  larger.failed = buffer->failed;
-  give_back(buffer);
-  *buffer = larger;
+  *buffer = fitted;
 }
 
 // Copies the reports and a batch at one moment.
@@ -121,10 +118,9 @@ static void take_snapshot(Exchange *exchange, Load load) {
   }
   roster->changed = roster->news = false;
   if (exchange->is_final) log_queue_keep_ends(&roster->logs, limits);
-  if (!log_queue_is_empty(&roster->logs)) {
-    make_room(&exchange->batch.entries, (size_t)fmin(2.0 * roster->logs.bytes, load.bytes));
+  fit_room(&exchange->batch.entries, (size_t)fmin(2.0 * roster->logs.bytes, load.bytes));
+  if (!log_queue_is_empty(&roster->logs))
     log_queue_take(&roster->logs, &exchange->batch, limits, clock_wall_ms());
-  }
   roster_unlock(roster);
 }
 
@@ -139,14 +135,9 @@ static Load allowed_load(Exchange *exchange) {
 
 static void encode(Exchange *exchange) {
   Buffer *out = &exchange->request;
-  if (exchange->batch.count == 0 && exchange->batch.entries.capacity > SPARE_BYTES) {
-    give_back(&exchange->batch.entries); // a burst is over
-    give_back(out);
-    exchange->logs_start = 0;
-  }
   if (exchange->logs_start == 0 || out->failed) encode_processes(exchange);
   out->size = exchange->logs_start;
-  make_room(out, 2 * (exchange->batch.entries.size + exchange->batch.count * BEAT_LINE_OVERHEAD));
+  fit_room(out, 2 * (exchange->batch.entries.size + exchange->batch.count * BEAT_LINE_OVERHEAD));
   encode_logs(exchange, allowed_load(exchange).bytes);
   buffer_add(out, BEAT_END);
 }

@@ -61,7 +61,7 @@ describe("the lines in a beat", function()
       end
     end)
     assert.equal(1, refusals)
-    assert.is_true(sizes[#sizes - 1] > 5000, table.concat(sizes, " "))
+    assert.is_true(sizes[#sizes - 1] > 4000, table.concat(sizes, " "))
   end)
 
   it("settle well below what would time out on a slow Core", function()

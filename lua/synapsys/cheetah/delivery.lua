@@ -55,7 +55,7 @@ local MOVED_POSITIONS = 1e12
 function Delivery.new(values, log)
   return setmetatable({
     open_outbox = function()
-      local options = connection.http_options(values, values.url, values.token)
+      local options = connection.http_options(values, values.token)
       return native.outbox(values.url, options, values.queue_bytes)
     end,
     log = log,

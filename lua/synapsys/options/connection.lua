@@ -66,11 +66,10 @@ end
 
 --- The table that the native transport takes.
 ---@param values table<string, any>
----@param url string
 ---@param token? string
 ---@return table
-function connection.http_options(values, url, token)
-  local options = { token = token, to_loopback = connection.is_loopback(url) }
+function connection.http_options(values, token)
+  local options = { token = token }
   for _, field in ipairs(FIELDS) do
     options[field[1]] = values[field[1]]
   end

@@ -31,8 +31,6 @@ local function to_stderr(_, message)
   end
 end
 
-Log.conceal = conceal
-
 ---@param level synapsys.Level|"silent"
 ---@param logger? synapsys.Sink
 ---@return synapsys.Log

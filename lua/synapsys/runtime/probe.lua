@@ -34,14 +34,13 @@ function probe.connect(values, processes, how)
     end
   end
   local connected
-  connected, problem =
-    engine:connect(connection.http_options(values, values.core_url, values.core_token), {
-      health_url = values.core_url .. "/api/health",
-      beat_url = values.core_url .. "/api/v1/workers/heartbeat",
-      probe = how.probe,
-      signals = how.signals,
-      stderr = how.stderr,
-    })
+  connected, problem = engine:connect(connection.http_options(values, values.core_token), {
+    health_url = values.core_url .. "/api/health",
+    beat_url = values.core_url .. "/api/v1/workers/heartbeat",
+    probe = how.probe,
+    signals = how.signals,
+    stderr = how.stderr,
+  })
   if not connected then
     engine:close()
     return nil, problem

@@ -100,8 +100,20 @@ static void learns_a_limit_from_any_failure(void) {
     begin();
     beat(fast, 5);
     CHECK(beat((Server){0.001, 35e-6, MIB, result}, 300) > 1500, "lines keep flowing");
-    CHECK(failures <= 6, "it tries a larger beat less and less often");
+    CHECK(failures <= 10, "it tries a larger beat less and less often");
   }
+}
+
+static void shrugs_off_chance(void) {
+  begin();
+  unsigned seed = 1;
+  size_t delivered = 0;
+  for (int i = 0; i < 5000; i++) {
+    bool fails = rand_r(&seed) % 10 == 0;
+    size_t lines = beat(fails ? (Server){0, 0, 1, BEAT_BROKE_OFF} : fast, 1);
+    delivered += fails ? 0 : lines;
+  }
+  CHECK(delivered / 5000 > 25000, "failures that have nothing to do with size do not wear it down");
 }
 
 static void survives_an_outage(void) {
@@ -138,6 +150,7 @@ const Unit pace_units[] = {
     {"the pace tells a slow round trip from slow lines", tells_the_round_trip_from_the_lines},
     {"the pace remembers a proxy's limit", remembers_a_limit},
     {"the pace learns a limit that shows only as failures", learns_a_limit_from_any_failure},
+    {"the pace stays high on a network that fails at random", shrugs_off_chance},
     {"the pace recovers from an outage", survives_an_outage},
     {"the pace sizes the final beat by what Core has taken", sizes_the_final_beat},
     {"the pace keeps to the settings", keeps_to_the_settings},

@@ -127,7 +127,7 @@ local function new_worker(given, gate, paths, logger)
       or errors.misuse("pass the option core_token_file, or set SYNAPSYS_CORE_TOKEN_FILE")
     local token = read_token(path, "core_token_file", paths)
     secrets.hide(gate, token)
-    local http = connection.http_options(values, values.core_url, token)
+    local http = connection.http_options(values, token)
     gate.core = { url = values.core_url, http = http }
     gate.origins = read_origins(own.request_origins)
     gate.commands = read_commands(own.commands)
