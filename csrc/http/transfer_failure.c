@@ -41,6 +41,8 @@ static bool is_tls_failure(const Transfer *transfer) {
     return true;
   case CURLE_RECV_ERROR: // in TLS 1.3 a client's certificate is refused after the handshake
     return strstr(transfer->error, " alert ") != NULL;
+  case CURLE_BAD_FUNCTION_ARGUMENT: // what the newest libcurl calls a key that it cannot use
+    return strstr(transfer->error, "private key") != NULL;
   default:
     return false;
   }

@@ -1,6 +1,7 @@
 #include "io/reactor.h"
 
 #include <errno.h>
+#include <sched.h>
 
 #include "http/lifetime.h"
 #include "os/clock.h"
@@ -52,9 +53,11 @@ static bool set_asleep(Reactor *reactor, bool wish) {
 static void run_watches(Reactor *reactor, double deadline) {
   if (reactor->timers.earliest) deadline = fmin(deadline, reactor->timers.earliest->at);
   struct pollfd ready[POLLER_BATCH];
+  atomic_fetch_add(&reactor->sleeps, 1);
   double seconds = set_asleep(reactor, true) ? deadline - clock_now() : 0;
   lifetime_leave();
   int count = poller_wait(reactor->watches.poller, ready, seconds);
+  atomic_fetch_add(&reactor->sleeps, 1);
   lifetime_enter();
   set_asleep(reactor, false);
   for (int i = 0; i < count && goes_on(reactor); i++) {
@@ -109,6 +112,12 @@ bool reactor_post(Reactor *reactor, Job *job) {
   pthread_mutex_unlock(&reactor->lock);
   if (was_asleep) reactor_wake(reactor);
   return is_new;
+}
+
+void reactor_let_go(const Reactor *reactor) {
+  unsigned sleeps = atomic_load(&reactor->sleeps);
+  while (POLLER_HOLDS_FILES && sleeps % 2 == 1 && atomic_load(&reactor->sleeps) == sleeps)
+    sched_yield();
 }
 
 void reactor_wake(Reactor *reactor) {

@@ -35,6 +35,7 @@ typedef struct {
   Wakeup wakeup; // a ring brings on a turn
   bool started;  // the host's thread alone reads and writes this
   atomic_bool stopping;
+  atomic_uint sleeps; // odd during one
 
   pthread_mutex_t lock;
   List jobs;
@@ -49,6 +50,9 @@ bool reactor_start(Reactor *reactor, const ReactorOwner *methods, void *owner);
 // From any thread. Jobs run in order, and all that were posted before reactor_stop do run. False
 // if the job was waiting already, and so will run only once.
 bool reactor_post(Reactor *reactor, Job *job);
+
+// After posting a job that clears a watch: returns once closing its descriptor frees the port.
+void reactor_let_go(const Reactor *reactor);
 
 // From any thread: brings on a turn, and with it `advance`.
 void reactor_wake(Reactor *reactor);

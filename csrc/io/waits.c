@@ -51,7 +51,9 @@ Wait *wait_new(const WaitKind *kind, int id) {
 
 void wait_cancel(Wait *wait) {
   atomic_store(&wait->cancelled, true);
-  if (wait->waits->reactor.started) post(wait);
+  if (!wait->waits->reactor.started) return;
+  post(wait);
+  reactor_let_go(&wait->waits->reactor);
 }
 
 void waits_init(Waits *waits, const WaitsOwner *methods, void *owner) {

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -20,20 +21,20 @@ static int folder_length(const char *path) {
 
 static char *name_beside(const char *target) {
   unsigned long long bits;
-  char *name;
-  bool made = random_fill(&bits, sizeof bits) &&
-              asprintf(&name, "%.*s.synapsys-%016llx", folder_length(target), target, bits) >= 0;
-  return made ? name : NULL;
+  size_t size = strlen(target) + sizeof ".synapsys-" + 2 * sizeof bits;
+  char *name = random_fill(&bits, sizeof bits) ? malloc(size) : NULL;
+  if (name) snprintf(name, size, "%.*s.synapsys-%016llx", folder_length(target), target, bits);
+  return name;
 }
 
 // Not every file system can.
 static int create_nameless(const Draft *draft, mode_t mode) {
   int descriptor = -1;
 #if OS_LINUX
-  char *folder = strndup(draft->name, (size_t)folder_length(draft->name) + strlen("."));
-  if (folder && access(OWN_DESCRIPTORS, X_OK) == 0)
+  char folder[PATH_MAX];
+  snprintf(folder, sizeof folder, "%.*s.", folder_length(draft->target), draft->target);
+  if (access(OWN_DESCRIPTORS, X_OK) == 0)
     descriptor = open(folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, mode);
-  free(folder);
 #endif
   (void)draft;
   (void)mode;
@@ -58,7 +59,9 @@ bool draft_open(Draft *draft, const char *path) {
     errno = S_ISDIR(old.st_mode) ? EISDIR : EINVAL;
     return false;
   }
-  *draft = (Draft){.descriptor = -1, .target = replaces ? realpath(path, NULL) : strdup(path)};
+  char real[PATH_MAX];
+  if (replaces && !realpath(path, real)) return false;
+  *draft = (Draft){.descriptor = -1, .target = strdup(replaces ? real : path)};
   if (!draft->target || !(draft->name = name_beside(draft->target)) ||
       !create(draft, replaces ? 0600 : 0666))
     return false;

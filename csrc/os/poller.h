@@ -9,6 +9,9 @@ enum { POLLER_BATCH = 64 };
 
 typedef struct Poller Poller;
 
+// Whether a descriptor that another thread closes stays in use until poller_wait returns.
+extern const bool POLLER_HOLDS_FILES;
+
 // `standing` is reported whenever it is readable, with no arming. NULL, with errno, on failure.
 Poller *poller_new(int standing);
 void poller_free(Poller *poller);

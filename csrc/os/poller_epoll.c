@@ -15,6 +15,8 @@ _Static_assert(EPOLLIN == POLLIN && EPOLLOUT == POLLOUT && EPOLLERR == POLLERR &
                    EPOLLHUP == POLLHUP,
                "epoll's events are passed on as poll's");
 
+const bool POLLER_HOLDS_FILES = false;
+
 struct Poller {
   int epoll;
 };

@@ -9,6 +9,8 @@
 #include "base/buffer.h"
 #include "os/clock.h"
 
+const bool POLLER_HOLDS_FILES = true;
+
 struct Poller {
   Buffer armed; // of struct pollfd, the standing one first
 };

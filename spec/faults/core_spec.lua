@@ -1,3 +1,4 @@
+local Rig = require("spec.sdk.rig")
 local Scene = require("spec.faults.support.scene")
 
 describe("a worker whose Core changes", function()
@@ -30,27 +31,44 @@ describe("a worker whose Core changes", function()
     host:shuts_down()
   end)
 
-  it("warns once when the database is replaced, and runs no job a second time", function()
-    local gateway, host = scene:serve(), scene:work()
-    local old_core, run_id = scene.core, scene:run("count")
-    old_core:reaches("count", "running")
-    gateway.usual.upstream = scene:add_core().url
-    gateway:set({ drop = true })
-    old_core:close()
-    local warning = "^warn .*'count'.*database was replaced, restart this worker"
-    host:logs("database was replaced")
-    scene.core:start("count") -- under a token that the worker has already acknowledged
-    gateway:awaits(3)
-    host:logged_only(warning)
-    local status = host:is("connected")
-    assert.same({ type = "endless", state = "running", run_id = run_id }, status.processes.count)
-    host:shuts_down()
-
-    scene:add_host()
-    scene:work():is("connected")
-    scene:has_every_line(scene:run("count"))
-    scene.host:logged_only()
+  it("warns once of tokens that have gone back, and runs no job a second time", function()
+    local rig, runs = Rig.new(), 0
+    finally(Rig.close_all)
+    rig.worker:progressive("job", function()
+      runs = runs + 1
+    end)
+    rig:start()
+    rig:answer({ "job", "running", 5, 1 })
+    rig:reaches("job", "idle", 5)
+    rig:answer({ "job", "idle", 0 })
+    rig:answer({ "job", "running", 1, 2 })
+    rig:reaches("job", "idle", 5)
+    rig:till_logged("'job'.*database was replaced, restart this worker")
+    assert.same({ 1, 1 }, { runs, rig:count_logged("database was replaced") })
   end)
+
+  it(
+    "goes on with a new dev server, which takes up its tokens, and runs no job a second time",
+    function()
+      local gateway, host = scene:serve(), scene:work()
+      local old_core, run_id = scene.core, scene:run("count")
+      old_core:reaches("count", "running")
+      gateway.usual.upstream = scene:add_core().url
+      gateway:set({ drop = true })
+      old_core:close()
+      scene.core:reaches("count", "running")
+      gateway:awaits(3)
+      host:logged_only()
+      local status = host:is("connected")
+      assert.same({ type = "endless", state = "running", run_id = run_id }, status.processes.count)
+      host:shuts_down()
+
+      scene:add_host()
+      scene:work():is("connected")
+      scene:has_every_line(scene:run("count"))
+      scene.host:logged_only()
+    end
+  )
 
   it("starts before Core does, unless fail_fast is set", function()
     local gateway = scene:serve()

@@ -86,7 +86,7 @@ describe("a worker and a proxy", function()
     for _, variable in ipairs({ "SYNAPSYS_PROXY", "https_proxy" }) do
       scene:add_host({ [variable] = down:url() })
       local host = scene:work({ core_url = gateway:url("core.test") })
-      host:logs(Scene.outage("proxy failure.*port " .. down.port))
+      host:logs(Scene.outage("proxy failure: Failed to connect .*127%.0%.0%.1"))
       host:shuts_down()
     end
   end)

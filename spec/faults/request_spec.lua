@@ -1,6 +1,10 @@
 local Gateway = require("spec.faults.support.gateway")
+local Nginx = require("spec.support.nginx")
 local Scene = require("spec.faults.support.scene")
 local Tinyproxy = require("spec.faults.support.tinyproxy")
+local certificates = require("spec.faults.support.certificates")
+local lfs = require("lfs")
+local system = require("spec.support.system")
 local wait = require("spec.support.wait")
 
 local OWN_THREADS = 3 -- the host's, the heartbeat's and the I/O thread
@@ -62,6 +66,58 @@ describe("ctx:request", function()
     assert.matches("TLS failure.*certificate required", get("core.test", { ca_file = ca_file }))
   end)
 
+  spec("reads the system's certificates once, and again when they change", function()
+    prepare()
+    other:set({ fault = "no_keep_alive" })
+    wait.till("the file to be some seconds old", function()
+      return os.time() - lfs.attributes(host.shim.folder .. "/ca-certificates.crt", "change") >= 3
+    end)
+    for _ = 1, 10 do
+      assert.equal(200, get("core.test", { body = "x" }))
+    end
+    assert.equal(1, #host:events("certificates"))
+    certificates.install(keys.private_ca, host.shim.folder)
+    assert.matches("TLS failure.*issuer", get("core.test"))
+  end)
+
+  -- Its "/moved" leads to plain HTTP, and every other path tells of the request in its status.
+  local function start_secure_nginx()
+    local port = system.free_port()
+    scene:own(Nginx.start({
+      server = ([[
+        listen 127.0.0.1:%d ssl;
+        ssl_certificate %s;
+        ssl_certificate_key %s;
+        keepalive_timeout 0;
+        location = /moved { return 307 http://127.0.0.1:@PORT@/; }
+        if ($ssl_session_reused = r) { set $kind 1; }
+        location = /session { if ($kind) { return 201; } return 200; }
+        location / { if ($http_authorization) { return 202; } return 200; }
+      ]]):format(port, keys.public.certificate, keys.public.key),
+    }))
+    return "https://127.0.0.1:" .. port
+  end
+
+  spec("resumes the TLS session of an earlier request", function()
+    prepare()
+    local url = start_secure_nginx() .. "/session"
+    assert.same(
+      { 200, 201 },
+      { host:call("request", url).status, host:call("request", url).status }
+    )
+  end)
+
+  spec("takes neither credentials nor a body from https to http", function()
+    prepare()
+    local url = start_secure_nginx()
+    local request = { url = url, headers = { Authorization = "Bearer mine" }, redirects = 1 }
+    assert.equal(202, host:call("request", request).status)
+    request.url = url .. "/moved"
+    assert.equal(200, host:call("request", request).status)
+    request.body = "password=mine"
+    assert.matches("body from https to http", host:call("request", request).problem)
+  end)
+
   spec("ends a stalled handshake, a dripping reply and an endless one", function()
     prepare()
     other:set({ mute = true })
@@ -90,7 +146,7 @@ describe("ctx:request", function()
     for _ = 1, 30 do
       assert.matches("DNS failure", get("core.test", { timeout = 0.05 }))
     end
-    assert.is_true(host:threads() <= OWN_THREADS + 4, host:threads() .. " threads")
+    host:has_few_threads(OWN_THREADS, 4)
     assert.equal(200, get("healthy.test"))
     host.shim:dns("works")
     wait.till("the name to work", function()
@@ -104,14 +160,14 @@ describe("ctx:request", function()
     for number = 1, 80 do
       assert.matches("DNS failure", get(number .. ".test", { timeout = 0.02 }))
     end
-    assert.is_true(host:threads() <= OWN_THREADS + 2 * 32, host:threads() .. " threads")
+    host:has_few_threads(OWN_THREADS, 2 * 32)
     assert.equal(200, get("127.0.0.1"))
   end)
 
   spec("is stopped in the middle of a hung lookup", function()
     prepare()
     host.shim:dns("hangs")
-    host:call("begin_request", { url = other:url("core.test"), timeout = 3600 })
+    host:call("begin_request", { url = other:url("core.test"), timeout = "1h" })
     wait.till("the lookup", function()
       return host:events("lookup")[2]
     end)

@@ -48,7 +48,7 @@ describe("connections", function()
   end)
 
   it("never carry the final beat twice", function()
-    local gateway, host = scene:serve(), scene:work({ heartbeat_interval = 3600 })
+    local gateway, host = scene:serve(), scene:work({ heartbeat_interval = "1h" })
     host:is("connected")
     gateway:set({ fault = "lost_reply" })
     assert.is_true(host:call("shutdown", 15).ok)

@@ -70,6 +70,28 @@ describe("a worker in Luanti", function()
     assert.same({ "200", refused, refused }, site:run("fetch"))
   end)
 
+  it("gives ctx:request no file, and no other origin by way of a redirect", function()
+    start(
+      [[{ request_origins = { os.getenv("PEER_URL") } }]],
+      [[
+      worker:progressive("fetch", function(ctx)
+        local peer, path = os.getenv("PEER_URL"), core.get_worldpath() .. "/world.mt"
+        print(ctx:request({ url = peer .. "/moved?to=/echo", redirects = 1 }).status)
+        print(ctx:request({ url = peer .. "/moved?to=" .. os.getenv("SILENT_URL"), redirects = 1 }))
+        print(ctx:request({ url = peer .. "/echo", to_file = path }))
+        print(ctx:request({ url = peer .. "/echo", body_file = path }))
+      end)
+      assert(synapsys.attach(worker))
+    ]]
+    )
+    local refused = "nil\t[Synapsys] in Luanti ctx:request "
+    local no_file = refused .. "has no to_file or body_file"
+    assert.same(
+      { "200", refused .. "may go only to the option request_origins", no_file, no_file },
+      site:run("fetch")
+    )
+  end)
+
   it("keeps to its budget in each server step", function()
     -- Every round of work takes at least 1 ms, so load can only lower the count.
     start(

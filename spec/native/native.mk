@@ -22,7 +22,7 @@ $(CHECKS)/check_mutant: $(MUTANT) $(call objects_in,spec/native/model) $(CHECKS)
 	$(LINK_PROGRAM) $(C_DIALECT) -O0 -w $^ $(CHECK_LIBS) -o $@
 
 # The SDK's module, with its own calls to these functions passing through faults.c.
-WATCHED = malloc calloc realloc free pthread_mutex_lock pthread_mutex_unlock
+WATCHED = malloc calloc realloc strdup free pthread_mutex_lock pthread_mutex_unlock
 $(CHECKS)/synapsys/native.so: $(SDK_OBJECTS) $(CHECKS)/memory/faults.o
 	@mkdir -p $(@D)
 	$(LINK) $^ $(WATCHED:%=-Wl,--wrap=%) $(SDK_LIBS) -o $@

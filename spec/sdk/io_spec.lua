@@ -186,6 +186,65 @@ describe("cancellable I/O", function()
       assert.same({ nil, "closed" }, result())
     end)
 
+    it("sees a sibling close the socket, even if another takes its number", function()
+      start(function(ctx)
+        local number = near:getfd()
+        local object = ctx:spawn(ctx.poll, ctx, near, "r")
+        local bare = ctx:spawn(ctx.poll, ctx, number, "r")
+        ctx:sleep(0.05)
+        near:close()
+        local others = {}
+        repeat
+          others[#others + 1] = socket.udp4()
+        until others[#others]:getfd() >= number
+        local problems = { select(2, object:wait()), (select(2, bare:wait())) }
+        return problems, others
+      end)
+      assert.same({ "closed", "closed" }, result()[1])
+    end)
+
+    it("wakes only as many as there is something for", function()
+      near:settimeout(0)
+      local woken = {}
+      start(function(ctx)
+        for _ = 1, 3 do
+          ctx:spawn(function()
+            table.insert(woken, ctx:poll(near, "r") and (near:receive() or "nothing"))
+          end)
+        end
+      end)
+      for count, line in ipairs({ "one", "two", "three" }) do
+        sibling_runs()
+        far:send(line .. "\n")
+        site:till(line, function()
+          return woken[count]
+        end)
+      end
+      assert.same({ "one", "two", "three" }, woken)
+    end)
+
+    it("serves a reader and a writer of one socket apart", function()
+      near:settimeout(0)
+      far:settimeout(0)
+      local writable
+      start(function(ctx)
+        repeat
+        until not near:send(("x"):rep(65536))
+        ctx:spawn(function()
+          writable = ctx:poll(near, "w")
+        end)
+        return ctx:poll(near, "r")
+      end)
+      sibling_runs()
+      site:till("room to write", function()
+        far:receive(2 ^ 20)
+        return writable
+      end)
+      assert.is_nil(outcome)
+      far:send("x")
+      assert.same({ true }, result())
+    end)
+
     it("is interrupted by a stop", function()
       start(function(ctx)
         return ctx:poll(near, "r")

@@ -88,7 +88,12 @@ end
 function Pending:on_over(id)
   local wait = self.pending[id]
   if wait then
-    wait.result, wait.problem = wait.handle:result()
+    -- A large response may not fit in Lua's memory, and its wait must still end.
+    local read, result, problem = pcall(wait.handle.result, wait.handle)
+    if not read then
+      result, problem = nil, result
+    end
+    wait.result, wait.problem = result, problem
     self:conclude(wait)
   end
 end

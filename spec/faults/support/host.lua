@@ -87,6 +87,12 @@ function Host:threads()
   return procfs.number(self.pid, "Threads")
 end
 
+-- Asserts that besides so many threads of its own, it has those of so many lookups at most.
+function Host:has_few_threads(own, lookups)
+  local threads, each = self:threads(), self:events("second-half")[1] and 2 or 1
+  assert(threads <= own + each * lookups, threads .. " threads")
+end
+
 function Host:has_its_signals()
   assert.same(self.first_signals, self:call("signals"))
   assert.same({}, self:events("sigaction"))

@@ -16,6 +16,7 @@
 
 #define REAL(function) ((__typeof__(&(function)))dlsym(RTLD_NEXT, #function))
 #define SYSTEM_CERTIFICATES "/etc/ssl/certs/"
+#define CONDA_BUNDLE "/ssl/cacert.pem"
 
 static const char *in_folder(char path[PATH_MAX], const char *name) {
   snprintf(path, PATH_MAX, "%s/%s", getenv("SHIM_FOLDER"), name);
@@ -34,10 +35,12 @@ static bool is_set(const char *flag) {
   return access(in_folder(path, flag), F_OK) == 0;
 }
 
-// Every name is 127.0.0.1. Names that start with "healthy." are spared the faults.
+// Every name is 127.0.0.1. Names that start with "healthy." are spared the faults. The newest
+// libcurl looks a name up in two halves, one for each version of IP, on two threads.
 int getaddrinfo(const char *name, const char *service, const struct addrinfo *hints,
                 struct addrinfo **result) {
-  note("lookup", name ? name : "");
+  bool is_second_half = hints && hints->ai_family == AF_INET6;
+  note(is_second_half ? "second-half" : "lookup", name ? name : "");
   if (name && strncmp(name, "healthy.", strlen("healthy.")) != 0) {
     while (is_set("dns-hangs")) usleep(50000);
     if (is_set("dns-is-slow")) usleep(2500000);
@@ -68,18 +71,25 @@ __attribute__((destructor)) static void linger(void) {
 }
 
 static const char *redirect(char path[PATH_MAX], const char *name) {
+  if (strstr(name, CONDA_BUNDLE)) return in_folder(path, "ca-certificates.crt");
   size_t prefix = strlen(SYSTEM_CERTIFICATES);
   return strncmp(name, SYSTEM_CERTIFICATES, prefix) == 0 ? in_folder(path, name + prefix) : name;
 }
 
+static const char *redirect_reading(char path[PATH_MAX], const char *name) {
+  if (redirect(path, name) == name) return name;
+  note("certificates", name);
+  return path;
+}
+
 FILE *fopen(const char *name, const char *mode) {
   char path[PATH_MAX];
-  return REAL(fopen)(redirect(path, name), mode);
+  return REAL(fopen)(redirect_reading(path, name), mode);
 }
 
 FILE *fopen64(const char *name, const char *mode) {
   char path[PATH_MAX];
-  return REAL(fopen64)(redirect(path, name), mode);
+  return REAL(fopen64)(redirect_reading(path, name), mode);
 }
 
 int stat(const char *name, struct stat *status) {

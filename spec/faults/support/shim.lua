@@ -37,7 +37,8 @@ function Shim:slow_down_exit()
   system.write(self.folder .. "/slow-exit", "")
 end
 
--- The details of each "lookup", "connect" or "sigaction" in that process so far.
+-- The details of each "lookup", "connect", "sigaction" or reading of the system's "certificates"
+-- in that process so far.
 function Shim:events(pid, kind)
   local details = {}
   local journal = "\n" .. (system.read(self.folder .. "/journal") or "")

@@ -9,6 +9,8 @@ local flags = {}
 local server = assert(require("synapsys.server.http").listen({}, function(request)
   if request.path == "/echo" then
     return 200, json.encode(request.headers)
+  elseif request.path == "/moved" then
+    return 302, "", { Location = request.query.to }
   elseif request.path == "/history" then
     return 200, json.encode(json.array((node:history("spec", request.query.stream))))
   elseif request.path:find("^/flags/") then

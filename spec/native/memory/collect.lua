@@ -76,8 +76,8 @@ function cases.response()
       return engine:next_event() == "wait_over"
     end)
     return function()
-      local status, _, body = handle:result()
-      assert(not status or body == '{"status":"ok"}')
+      local response = handle:result()
+      assert(not response or response.body == '{"status":"ok"}')
     end, function()
       handle:close()
     end
@@ -86,11 +86,11 @@ end
 
 -- An engine that a finalizer has revived may still have its own finalizer to come.
 function cases.revived()
-  for _, make in ipairs({ native.run, native.watch }) do
+  for _, make in ipairs({ native.run, native.watch, native.delay }) do
     close_during(function()
       local engine = native.engine(SETTINGS, { { name = "job" } }, 1)
       return function()
-        make(engine, 1, -1, "r", 0)
+        make(engine, 1, 0, "r", 0)
       end, function()
         getmetatable(engine).__gc(engine)
       end

@@ -50,6 +50,12 @@ void *__wrap_realloc(void *block, size_t size) {
   return must_fail(&c_heap) ? NULL : __real_realloc(block, size);
 }
 
+char *__wrap_strdup(const char *text) {
+  size_t size = strlen(text) + 1;
+  char *copy = __wrap_malloc(size);
+  return copy ? memcpy(copy, text, size) : NULL;
+}
+
 void __wrap_free(void *block) {
   live_blocks -= block != NULL;
   __real_free(block);

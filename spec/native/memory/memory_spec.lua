@@ -20,7 +20,8 @@ describe("the SDK", function()
 
   local function passes(script, ...)
     local words = { system.lua, "spec/native/memory/" .. script, ... }
-    child = Child.start(words, { env = { SERVER_URL = url } })
+    child =
+      Child.start(words, { env = { SERVER_URL = url, DOWNLOAD = server.folder .. "/download" } })
     assert.equal(0, child:wait(300), child:stderr():sub(-2000))
     return child:stderr()
   end
@@ -29,6 +30,7 @@ describe("the SDK", function()
     worker = "a worker",
     run = "a run",
     request = "a request",
+    download = "a redirected request with files",
     json = "JSON",
     cheetah = "a Cheetah client",
     returns = "a worker with returns",

@@ -91,6 +91,15 @@ function scenarios.request(held)
   end) and response and response.body == '{"status":"ok"}'
 end
 
+function scenarios.download(held)
+  local path, response = os.getenv("DOWNLOAD"), nil
+  held.complete = run_job(held, function(ctx)
+    response =
+      ctx:request({ url = URL .. "/moved", body_file = arg[0], to_file = path, redirects = 1 })
+  end) and response and response.url == URL .. "/page"
+  os.remove(path)
+end
+
 local DOCUMENT = '{"a":[1,2.5,"\\u00e9",null,{"b":123456789012345678901234}],"c":"%s"}'
 
 function scenarios.json(held)

@@ -6,6 +6,8 @@ local START = '{"processes":[{"name":"job","desiredState":"running","desiredToke
 local server = assert(http.listen({}, function(request)
   if request.path == "/api/v1/workers/heartbeat" then
     return 200, START
+  elseif request.path == "/moved" then
+    return 307, "", { Location = "/page" }
   elseif request.body:find("unwelcome", 1, true) then
     return 400, '{"code":"invalid_message","message":"not here"}'
   end
