@@ -3,12 +3,16 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "os/clock.h"
 #include "os/thread.h"
 
 enum { LINK_DOWN = 3, LINK_UP = 4 };
+
+// Children never take these last few, so that the heartbeat can still reconnect.
+enum { SPARE_DESCRIPTORS = 16 };
 
 // Returns the child's end, or -1.
 static int open_pipe(int *kept, bool child_reads) {
@@ -44,6 +48,15 @@ static int open_output(Child *child, int index, const int *descriptors, Buffer *
                 : open_file(plan->files[index], problem);
 }
 
+// The newest descriptor is the lowest that was free, so it shows when the last ones are in use.
+static bool leaves_enough(int newest) {
+  struct rlimit limit;
+  if (getrlimit(RLIMIT_NOFILE, &limit) != 0 || (rlim_t)newest + SPARE_DESCRIPTORS < limit.rlim_cur)
+    return true;
+  errno = EMFILE;
+  return false;
+}
+
 // Fills in the child's ends. Sets errno when it fails.
 static bool open_descriptors(Child *child, int *descriptors, Buffer *problem) {
   const ChildPlan *plan = &child->plan;
@@ -62,7 +75,7 @@ static bool open_descriptors(Child *child, int *descriptors, Buffer *problem) {
   for (int i = CHILD_STDOUT; i <= CHILD_STDERR; i++)
     if ((descriptors[STDOUT_FILENO + i] = open_output(child, i, descriptors, problem)) == -1)
       return false;
-  return lifeline_open(&child->lifeline);
+  return lifeline_open(&child->lifeline) && leaves_enough(child->lifeline.ends[1]);
 }
 
 static bool explain(Buffer *problem, int error) {

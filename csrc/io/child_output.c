@@ -48,7 +48,7 @@ static ssize_t write_piece(int descriptor, Text text) {
     for (size = PIPE_BUF; size > 0 && text.data[size - 1] != '\n';) size--;
     if (size == 0) size = PIPE_BUF;
   }
-  pthread_mutex_lock(&one_at_a_time);
+  if (pthread_mutex_trylock(&one_at_a_time) != 0) return 0;
   ssize_t written =
       descriptor_wait(descriptor, POLLOUT, 0) ? write(descriptor, text.data, size) : 0;
   pthread_mutex_unlock(&one_at_a_time);

@@ -11,8 +11,7 @@
 #define SHORTEST_PAUSE 0.0002
 #define LONGEST_PAUSE 0.05
 
-// How long to wait for what SIGKILL has not removed: it is stuck in the kernel, or is not ours.
-#define PATIENCE_WITH_LEFTOVERS 2.0
+// How long child_close may block the host for a program that SIGKILL has not removed.
 #define PATIENCE_ONCE_ABANDONED 0.1
 
 enum { MOST_QUEUED_BYTES = 256 << 10 };
@@ -117,9 +116,7 @@ static void end_leftovers(Tending *tending) {
   timetable_sweep(&child->timetable, clock_now());
   pthread_mutex_unlock(&child->lock);
   while (has_time(tending) && family_signal(child->spawned.leader, 0)) {
-    if (tending->timetable.sent == SIGKILL &&
-        clock_now() > tending->timetable.kill_at + PATIENCE_WITH_LEFTOVERS)
-      break;
+    if (clock_now() > timetable_give_up_at(&tending->timetable)) break;
     turn(tending, true, true);
     group_is_empty(child->spawned.leader);
   }

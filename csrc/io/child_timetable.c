@@ -10,6 +10,8 @@
 // The most of what is left of a shutdown that each of the last two steps may take.
 #define SHARE_OF_SHUTDOWN 0.25
 
+#define PATIENCE_WITH_LEFTOVERS 2.0
+
 Timetable timetable_new(double grace) {
   return (Timetable){.grace = grace,
                      .term_at = NEVER,
@@ -47,6 +49,12 @@ void timetable_end_by(Timetable *timetable, double deadline, double now) {
   double kill_at = deadline - fmin(TIME_TO_WIND_UP, share);
   timetable->last_kill_at = fmin(timetable->last_kill_at, kill_at);
   timetable_terminate(timetable, kill_at - fmin(timetable->grace, share));
+}
+
+double timetable_give_up_at(const Timetable *timetable) {
+  if (timetable->sent != SIGKILL) return NEVER;
+  return fmin(timetable->kill_at + PATIENCE_WITH_LEFTOVERS,
+              timetable->last_kill_at + TIME_TO_WIND_UP / 8);
 }
 
 double timetable_next(const Timetable *timetable) {

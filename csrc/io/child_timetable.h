@@ -31,5 +31,9 @@ void timetable_end_by(Timetable *timetable, double deadline, double now);
 // The signal to send now, or 0. Each is given once.
 int timetable_take_signal(Timetable *timetable, double now);
 
+// When to stop waiting for leftovers that SIGKILL has not removed; NEVER until it has been sent.
+// They are stuck in the kernel, or are dead and only wait for some other parent to reap them.
+double timetable_give_up_at(const Timetable *timetable);
+
 // When the next signal is due, or NEVER.
 double timetable_next(const Timetable *timetable);

@@ -1,6 +1,5 @@
 #include "os/spawn.h"
 
-#include <ctype.h>
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -13,20 +12,14 @@
 
 #include "os/backend.h"
 #include "os/descriptor.h"
+#include "os/spawn_keeper.h"
 #include "os/spawn_path.h"
 
 #if OS_LINUX
 #include <sys/syscall.h>
 #endif
 
-// A host that reaps every child, as nginx does, would take the program's exit status. There a shell
-// is the program's parent, and reports the status on its own stderr; the program's is descriptor 5.
-// A shell gives a signal as 128 plus its number, but also remarks on it, which an exit never
-// causes.
-static const char KEEPER[] = "trap : HUP INT QUIT TERM USR1 USR2 ALRM; "
-                             "(exec \"$@\" 2>&5 5>&-); echo \"=$?\" >&2";
-
-enum { KEEPER_DESCRIPTORS = SPAWN_DESCRIPTORS + 1, SHELL_SIGNAL_BASE = 128 };
+enum { KEEPER_DESCRIPTORS = SPAWN_DESCRIPTORS + 1 };
 
 static atomic_bool lost_a_status;
 
@@ -93,8 +86,8 @@ static void set_apart(posix_spawnattr_t *attributes) {
 }
 
 // Returns 0, or an error number.
-static int start(pid_t *pid, const char *path, char **words, const Launch *launch,
-                 const int *descriptors, int count) {
+static int start(pid_t *pid, const char *path, const Launch *launch, const int *descriptors,
+                 int count) {
   posix_spawnattr_t attributes;
   posix_spawn_file_actions_t actions;
   int spares[KEEPER_DESCRIPTORS] = {0}, error = posix_spawnattr_init(&attributes);
@@ -106,7 +99,8 @@ static int start(pid_t *pid, const char *path, char **words, const Launch *launc
     if (!error) error = close_from(&actions, count);
     if (!error && launch->folder)
       error = posix_spawn_file_actions_addchdir_np(&actions, launch->folder);
-    if (!error) error = posix_spawn(pid, path, &actions, &attributes, words, launch->variables);
+    if (!error)
+      error = posix_spawn(pid, path, &actions, &attributes, launch->words, launch->variables);
     posix_spawn_file_actions_destroy(&actions);
   }
   posix_spawnattr_destroy(&attributes);
@@ -116,36 +110,12 @@ static int start(pid_t *pid, const char *path, char **words, const Launch *launc
 }
 
 static int start_directly(Spawned *spawned, const char *path, const Launch *launch) {
-  int error =
-      start(&spawned->leader, path, launch->words, launch, launch->descriptors, SPAWN_DESCRIPTORS);
+  int error = start(&spawned->leader, path, launch, launch->descriptors, SPAWN_DESCRIPTORS);
 #if OS_LINUX && defined(SYS_pidfd_open)
   if (!error)
     spawned->news = descriptor_above_stdio((int)syscall(SYS_pidfd_open, spawned->leader, 0));
 #endif
   return error;
-}
-
-static void add_word(Buffer *words, const char *word) {
-  buffer_add(words, (Text){(const char *)&word, sizeof word});
-}
-
-static bool has_a_shell_name(const char *variable) {
-  const char *end = variable;
-  while (isalnum((unsigned char)*end) || *end == '_') end++;
-  return *end == '=' && !isdigit((unsigned char)*variable);
-}
-
-// A shell drops a variable such as `log.level`, so `env` has to put it back.
-static void add_keeper_words(Buffer *words, const Launch *launch) {
-  static const char *const shell[] = {"sh", "-c", KEEPER, "sh"};
-  buffer_add(words, (Text){(const char *)shell, sizeof shell});
-  for (char **variable = launch->variables; *variable; variable++) {
-    if (has_a_shell_name(*variable) || !strchr(*variable, '=')) continue;
-    if (words->size == sizeof shell) add_word(words, "/usr/bin/env");
-    add_word(words, *variable);
-  }
-  for (char **word = launch->words; *word; word++) add_word(words, *word);
-  add_word(words, NULL);
 }
 
 static int start_under_keeper(Spawned *spawned, const Launch *launch) {
@@ -158,12 +128,13 @@ static int start_under_keeper(Spawned *spawned, const Launch *launch) {
   descriptors[SPAWN_DESCRIPTORS] = errors;
   descriptors[STDERR_FILENO] = report[1];
 
-  Buffer words = {0};
-  add_keeper_words(&words, launch);
-  int error = words.failed ? ENOMEM
-                           : start(&spawned->leader, "/bin/sh", (char **)words.data, launch,
-                                   descriptors, KEEPER_DESCRIPTORS);
-  buffer_free(&words);
+  KeeperCall call;
+  int error = ENOMEM;
+  if (keeper_call_init(&call, launch->words, launch->variables)) {
+    Launch keeper = {(char **)call.words.data, (char **)call.variables.data, launch->folder, {0}};
+    error = start(&spawned->leader, "/bin/sh", &keeper, descriptors, KEEPER_DESCRIPTORS);
+  }
+  keeper_call_free(&call);
   if (null >= 0) close(null);
   close(report[1]);
   descriptor_unblock(spawned->news = report[0]);
@@ -202,14 +173,10 @@ static Ending read_report(Spawned *spawned) {
   if (size < 0) return (Ending){ENDING_NONE, 0};
 
   Ending keepers = reap(spawned->leader, 0); // it has closed its descriptors, so this is brief
-  buffer_add(&spawned->report, (Text){"", 1});
-  const char *report = buffer_text(&spawned->report).data;
-  const char *status = spawned->report.failed ? NULL : strrchr(report, '=');
-  if (!status) return keepers.kind == ENDING_SIGNAL ? keepers : (Ending){ENDING_SIGNAL, SIGKILL};
-  int code = (int)strtol(status + 1, NULL, 10), number = code - SHELL_SIGNAL_BASE;
-  bool remarked = status > report, never_remarked = number == SIGINT || number == SIGPIPE;
-  if (number > 0 && (remarked || never_remarked)) return (Ending){ENDING_SIGNAL, number};
-  return (Ending){ENDING_EXIT, code};
+  int outcome;
+  if (!keeper_read(buffer_text(&spawned->report), &outcome))
+    return keepers.kind == ENDING_SIGNAL ? keepers : (Ending){ENDING_SIGNAL, SIGKILL};
+  return outcome < 0 ? (Ending){ENDING_SIGNAL, -outcome} : (Ending){ENDING_EXIT, outcome};
 }
 
 bool spawn_check(Spawned *spawned) {

@@ -120,6 +120,24 @@ describe("a worker's child", function()
     assert.not_matches(Rig.TOKEN, scratch.read("shell") .. scratch.read("exec"))
   end)
 
+  it("is refused before it would take the last descriptors", function()
+    local rig = scratch.worker(
+      [[worker:progressive("job", function(ctx)
+      local _, problem = ctx:map({ 1, 2, 3, 4, 5, 6, 7, 8, 9 }, function()
+        local result, refusal = ctx:exec({ "sleep", "60" })
+        for _ = 1, 8 do assert(io.tmpfile()) end
+        return result, refusal
+      end)
+      print(problem)
+    end)]],
+      nil,
+      nil,
+      'ulimit -n 64 && exec "$@"'
+    )
+    rig:reaches("job", "idle", 1)
+    assert.same({ "cannot run sleep: Too many open files" }, rig:messages(1))
+  end)
+
   it("floods in bounded memory #unsanitized", function()
     local rig = scratch.worker(
       [[worker:progressive("job", function(ctx)

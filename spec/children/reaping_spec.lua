@@ -8,7 +8,7 @@ local JOB = [[worker:progressive("job", function(ctx)
     print(problem or result.status)
   end
   print(select(2, ctx:exec({ "no-such-program" })))
-  local options = { stdout = "return", stderr = "return", env = { ["log.level"] = "all" } }
+  local options = { stdout = "return", stderr = "return", env = { ["log.level"] = "a'$l" } }
   print(ctx:exec({ "printenv", "log.level" }, options).stdout)
   print(ctx:exec({ "grep", "SigIgn", "/proc/self/status" }, options).stdout)
   local result = ctx:exec({ "sh", "-c", "ls -m /proc/$$/fd; echo mine >&2" }, options)
@@ -25,7 +25,7 @@ local EXPECTED = {
   "sh was ended by signal 15 (SIGTERM)",
   "sh was ended by signal 2 (SIGINT)",
   "cannot run no-such-program: no such program on the PATH",
-  "all",
+  "a'$l",
   "SigIgn:\t0000000000000000",
   "0, 1, 2",
   "mine",

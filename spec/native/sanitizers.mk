@@ -1,7 +1,7 @@
 .PHONY: test-asan test-tsan sanitized-specs
 
 SANITIZER_SPECS = $(wildcard spec/native/*_spec.lua)
-THREADED_SPECS ?= $(patsubst %,spec/sdk/%_spec.lua,\
+THREADED_SPECS ?= $(wildcard spec/children/*_spec.lua) $(patsubst %,spec/sdk/%_spec.lua,\
   cheetah_client commands hostile_hosts io returns shutdown worker)
 
 # Only Clang's UBSan writes its reports to a file beside ASan; only GCC's TSan can be preloaded.
