@@ -93,10 +93,14 @@ return function()
   steady_rows(rows, "1,000 processes", 1000, 2, 2)
   steady_rows(rows, "10,000 processes", 10000)
   local rig = measure.running(1, function()
-    io.write((("x"):rep(80) .. "\n"):rep(10000))
+    io.write((("x"):rep(80) .. "\n"):rep(40000))
   end, { heartbeat_interval = 1 })
-  local what = "80-byte lines delivered per beat"
-  rows[#rows + 1] = { what = what, unit = "lines", measured = #rig:beat().logs, at_least = 3000 }
+  local most = 0
+  while rig.worker:status().lines_queued > 0 do
+    most = math.max(most, #rig:answer().logs)
+  end
+  local what = "80-byte lines in the largest beat of a burst"
+  rows[#rows + 1] = { what = what, unit = "lines", measured = most, at_least = 25000 }
   Rig.close_all()
   return rows
 end

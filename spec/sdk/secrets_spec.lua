@@ -78,6 +78,18 @@ describe("what is sent to Core", function()
     assert.same({ "http://ann:[token]@127.0.0.1:1\t[token]\t[token]" }, messages)
   end)
 
+  it("never holds the token when a child process writes it", function()
+    local messages = log_of(
+      [[
+      local script = 'printf "%s" "$1"; sleep 0.1; echo "$2"; printf "%036d%s%s\\n" 0 "$1" "$2"'
+      assert(ctx:exec({ "sh", "-c", script, "sh", TOKEN:sub(1, 6), TOKEN:sub(7) }))
+      os.execute("echo shell " .. TOKEN)
+    ]],
+      { log_line_characters = "40" }
+    )
+    assert.same({ "[token]", ("0"):rep(36) .. "…", "shell [token]" }, messages)
+  end)
+
   it("has a line for each carriage return, at once", function()
     local rig = Rig.core()
     rig:launch([[

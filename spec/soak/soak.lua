@@ -43,15 +43,15 @@ local beats, failed, commands, samples, faulty = 0, 0, 0, {}, true
 
 local confirmations = {} -- by connection
 
-local pace = { slow = 0, limited = 0, refusals = 0 } -- the most lines in a beat, in each half
+local pace = { slow = 0, limited = 0, refusals = 0 } -- the most lines in a beat, in each part
 
 local function is_slow()
-  return #samples < seconds / 2
+  return #samples < seconds / 4
 end
 
 local function take_time(beat)
-  local lines, half = #beat.logs, is_slow() and "slow" or "limited"
-  pace[half] = math.max(pace[half], lines)
+  local lines, part = #beat.logs, is_slow() and "slow" or "limited"
+  pace[part] = math.max(pace[part], lines)
   native.sleep(is_slow() and lines * SLOW_LINE_SECONDS or 0)
 end
 

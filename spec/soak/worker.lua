@@ -19,7 +19,7 @@ local worker = synapsys.new({
   log_level = "silent",
 })
 
-local next_burst = native.now() + STEADY_BURST_SECONDS / 2
+local next_burst = native.now() + STEADY_BURST_SECONDS / 4
 
 local function speaker(ctx)
   local number = 0
@@ -29,7 +29,7 @@ local function speaker(ctx)
   end
 end
 
--- Some come by the clock, so that even a short soak has them in both halves.
+-- Some come by the clock, so that even a short soak has them while Core is slow and after.
 local function is_time_for_a_burst()
   local is_due = native.now() > next_burst
   next_burst = is_due and next_burst + STEADY_BURST_SECONDS or next_burst
