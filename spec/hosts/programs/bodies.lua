@@ -1,4 +1,4 @@
--- The processes of lifecycle_spec.lua. Every host runs this one file, so it requires nothing.
+-- The processes of support/lifecycle.lua. Every host runs this one file, so it requires nothing.
 local PEER, SILENT = os.getenv("PEER_URL"), os.getenv("SILENT_URL")
 local PIPE = 7 -- a descriptor that the host inherits
 
@@ -119,6 +119,70 @@ return function(worker, synapsys, returns)
     print("flushed " .. tostring(returns:flush("15s")))
     await_flag(ctx, "report")
     return { total = 2 }
+  end)
+
+  worker:progressive("scopes", function(ctx)
+    local function slowly(value)
+      ctx:sleep("5ms")
+      return value
+    end
+    local one, two = ctx:spawn(slowly, 1), ctx:spawn(slowly, 2)
+    print("waited " .. one:wait() + two:wait())
+
+    local busy, most = 0, 0
+    local doubles = ctx:map({ 1, 2, 3, 4 }, function(item)
+      busy = busy + 1
+      most = math.max(most, busy)
+      ctx:sleep("50ms")
+      busy = busy - 1
+      return item * 2
+    end, { limit = 2 })
+    print("mapped " .. table.concat(doubles, ",") .. " with " .. most .. " at once")
+
+    local result, err = ctx:timeout("20ms", function()
+      ctx:defer(function()
+        print("left the timeout")
+      end)
+      ctx:spawn(ctx.sleep, ctx, "1h"):wait()
+    end)
+    print("timed " .. tostring(result) .. " " .. err)
+
+    local attempts = 0
+    print("retried " .. ctx:retry({ delay = "5ms" }, function()
+      attempts = attempts + 1
+      return attempts == 2 and attempts or nil, attempts < 2 and "not yet" or nil
+    end))
+
+    print("caught " .. select(2, pcall(ctx.timeout, ctx, "1h", function()
+      ctx:spawn(error, "broken", 0)
+      ctx:sleep("1h")
+    end)))
+  end)
+
+  worker:endless("stop_tasks", function(ctx)
+    local begun, ended = 0, 0
+    ctx:defer(function()
+      print(ended .. " tasks ended")
+    end)
+    for _ = 1, 50 do
+      ctx:spawn(function()
+        ctx:defer(function()
+          ended = ended + 1
+        end)
+        begun = begun + 1
+        if begun == 50 then
+          print("spawned")
+        end
+        ctx:sleep("1h")
+      end)
+    end
+  end)
+
+  worker:endless("chatter", function(ctx)
+    say_at_the_end(ctx, "cleaned up")
+    while true do
+      ctx:spawn(type, 1):wait()
+    end
   end)
 
   worker:endless("outlive", function(ctx)

@@ -1,4 +1,4 @@
--- The script that the C host runs for lifecycle_spec.lua.
+-- The script that the C host runs for support/lifecycle.lua.
 -- luacheck: globals update quit
 local worker = require("spec.hosts.programs.worker")
 assert(worker:start())

@@ -1,4 +1,4 @@
--- The worker of lifecycle_spec.lua, for each host that has `require`.
+-- The worker of support/lifecycle.lua, for each host that has `require`.
 local synapsys = require("synapsys")
 
 local returns = require("synapsys.cheetah").client({
@@ -8,4 +8,9 @@ local returns = require("synapsys.cheetah").client({
 })
 local worker = synapsys.new({ returns = returns })
 require("spec.hosts.programs.bodies")(worker, synapsys, returns)
+require("spec.hosts.programs.reader")(worker, "luasocket", function(port, ctx)
+  local connection = ctx:socket(require("socket").tcp())
+  assert(connection:connect("127.0.0.1", port))
+  return assert(connection:receive())
+end)
 return worker

@@ -1,4 +1,4 @@
--- How lifecycle_spec.lua starts each host with the processes of programs/bodies.lua. `start`
+-- How lifecycle.lua starts each host with the processes of programs/bodies.lua. `start`
 -- returns an object with `stop`, which ends the host in its usual way and returns its exit status,
 -- and `output`. Unless it is `quiet`, the host also prints "host noise" all the time.
 local Child = require("spec.support.child")
@@ -34,6 +34,9 @@ local LUV = [[
 
 local CQUEUES = [[
   local queue, signal = require("cqueues").new(), require("cqueues.signal")
+  require("spec.hosts.programs.reader")(worker, "own_sockets", function(port)
+    return require("cqueues.socket").connect("127.0.0.1", port):read()
+  end)
   assert(require("synapsys.host.cqueues").attach(worker, queue))
   queue:wrap(function()
     signal.block(signal.SIGTERM)
@@ -47,6 +50,11 @@ local CQUEUES = [[
 local NGINX = [[
   init_worker_by_lua_block {
     local worker = require("spec.hosts.programs.worker")
+    require("spec.hosts.programs.reader")(worker, "own_sockets", function(port)
+      local connection = ngx.socket.tcp()
+      assert(connection:connect("127.0.0.1", port))
+      return assert(connection:receive())
+    end)
     assert(require("synapsys.host.openresty").attach(worker, { lock_dir = "@FOLDER@" }))
     ngx.timer.every(0.02, function() print("host noise") end)
   }
@@ -101,13 +109,14 @@ local function lua_host(name, source, vm)
   return {
     name = name,
     quiet = not source:find("host noise"),
+    has_sockets = source:find("own_sockets") ~= nil,
     start = function(site)
       return handle(start_lua(site, source, vm))
     end,
   }
 end
 
-return {
+local hosts = {
   lua_host("worker:run()", "assert(worker:run())"),
   {
     name = "a stepped loop",
@@ -123,6 +132,7 @@ return {
   lua_host("cqueues on LuaJIT", CQUEUES, "luajit"),
   {
     name = "a C program",
+    lacks_luasocket = true,
     start = function(site)
       local words = with_pipe(site, { programs.path("c_host"), "spec/hosts/programs/frames.lua" })
       return handle(site:keep(Child.start(words, { env = programs.env(site) })))
@@ -130,10 +140,10 @@ return {
   },
   {
     name = "OpenResty",
-    cosockets = true,
+    has_sockets = true,
     start = function(site)
       local nginx = site:keep(
-        Nginx.start({ http = NGINX, env = site:env(), workers = 2, log_level = "notice" })
+        Nginx.start({ http = NGINX, env = site:env(), workers = 2, log_level = "notice", wrap = function(words) return with_pipe(site, words) end })
       )
       return {
         stop = function()
@@ -148,6 +158,7 @@ return {
   },
   {
     name = "Luanti",
+    lacks_luasocket = true,
     start = function(site)
       system.write(site.folder .. "/cheetah_token", "cheetah\n")
       return handle(luanti.start(site, {
@@ -160,3 +171,14 @@ return {
     end,
   },
 }
+
+function hosts.named(name)
+  for _, host in ipairs(hosts) do
+    if host.name == name then
+      return host
+    end
+  end
+  error("no host is named " .. name)
+end
+
+return hosts

@@ -18,6 +18,9 @@ function Site.new()
   -- It takes connections, and never answers.
   self.silent = self:keep(assert(socket.bind("127.0.0.1", 0)))
   self.silent_url = "http://127.0.0.1:" .. select(2, self.silent:getsockname())
+  -- A spec answers its connections by hand.
+  self.talker = self:keep(assert(socket.bind("127.0.0.1", 0)))
+  self.talker:settimeout(20)
   return self
 end
 
@@ -49,6 +52,7 @@ function Site:env(changes)
     SYNAPSYS_EAGER_HEARTBEATS = "true",
     PEER_URL = self.peer_url,
     SILENT_URL = self.silent_url,
+    TALKER_PORT = select(2, self.talker:getsockname()),
     SCRATCH = self.folder,
   }
   for name, value in pairs(changes or {}) do

@@ -1,14 +1,22 @@
 -- One set of bodies, and the same expectations of them in every host.
+local Child = require("spec.support.child")
 local Site = require("spec.hosts.support.site")
+local hosts = require("spec.hosts.support.hosts")
 local json = require("synapsys.json")
 local system = require("spec.support.system")
 local wait = require("spec.support.wait")
 
-local STARTED_TOGETHER = "finish raise return_failure write sleep hooked linger yield spin foreign "
-  .. "echo request poll report outlive"
-local STOPPED_TOGETHER = { "sleep", "hooked", "linger", "yield", "spin" }
+local busted = require("busted")
+local assert, describe, it = busted.assert, busted.describe, busted.it
 
-for _, host in ipairs(require("spec.hosts.support.hosts")) do
+local STARTED_TOGETHER = "finish raise return_failure write sleep hooked linger yield spin foreign "
+  .. "echo request poll report outlive scopes stop_tasks chatter"
+local STOPPED_TOGETHER = { "sleep", "hooked", "linger", "yield", "spin", "stop_tasks" }
+local MAY_COMPLAIN =
+  { ["'raise'"] = true, ["'return_failure'"] = true, ["'foreign'"] = true, ["'scopes'"] = true }
+
+return function(host_name)
+  local host = hosts.named(host_name)
   describe("a worker in " .. host.name, function()
     local site, core, running
     local runs = {}
@@ -18,7 +26,7 @@ for _, host in ipairs(require("spec.hosts.support.hosts")) do
       return core:messages(runs[name])
     end
 
-    lazy_setup(function()
+    busted.lazy_setup(function()
       site = Site.new()
       core, running = site.core, host.start(site)
       local started, problem = pcall(function()
@@ -29,6 +37,7 @@ for _, host in ipairs(require("spec.hosts.support.hosts")) do
           core:reaches(name, "running")
         end
         site:logs(runs.yield, "resumed")
+        site:logs(runs.stop_tasks, "spawned")
       end)
       assert(
         started,
@@ -39,7 +48,7 @@ for _, host in ipairs(require("spec.hosts.support.hosts")) do
       end
     end)
 
-    lazy_teardown(function()
+    busted.lazy_teardown(function()
       site:close()
     end)
 
@@ -131,6 +140,59 @@ for _, host in ipairs(require("spec.hosts.support.hosts")) do
       assert.same({ "nil\ttimeout", "true", "cleaned up false" }, lines_at("idle", "poll"))
     end)
 
+    it("runs tasks, timeouts and retries, with their output in the run's log", function()
+      local lines = lines_at("idle", "scopes")
+      assert.matches("not yet", table.remove(lines, 5))
+      assert.same({
+        "waited 3",
+        "mapped 2,4,6,8 with 2 at once",
+        "left the timeout",
+        "timed nil timeout",
+        "retried 2",
+        "caught broken",
+      }, lines)
+    end)
+
+    it("stops a run's tasks before its own cleanup", function()
+      assert.same({ "spawned", "50 tasks ended" }, lines_at("idle", "stop_tasks"))
+    end)
+
+    it("has done all that beside tasks that only wake each other", function()
+      core:reaches("chatter", "running")
+      core:stop("chatter")
+      assert.same({ "cleaned up stop" }, lines_at("idle", "chatter"))
+    end)
+
+    local function answer(count, text)
+      local connections = {}
+      for index = 1, count do
+        connections[index] = site:keep(assert(site.talker:accept()))
+      end
+      for _, connection in ipairs(connections) do
+        assert(connection:send(text .. "\n"))
+      end
+    end
+
+    local function reads_side_by_side(name)
+      local run = core:start(name)
+      answer(3, "hello")
+      answer(1, "goodbye")
+      core:reaches(name, "idle")
+      assert.same({ "hello hello hello", "cleanup goodbye" }, core:messages(run))
+    end
+
+    if not host.lacks_luasocket then
+      it("lets tasks wait side by side on ctx:socket", function()
+        reads_side_by_side("luasocket")
+      end)
+    end
+
+    if host.has_sockets then
+      it("lets tasks wait side by side on the host's own sockets", function()
+        reads_side_by_side("own_sockets")
+      end)
+    end
+
     it("sends progress to Cheetah, lets the body flush it, and sends the result", function()
       site:logs(runs.report, "flushed true")
       local messages = site:returns("host/report")
@@ -154,13 +216,19 @@ for _, host in ipairs(require("spec.hosts.support.hosts")) do
       assert.equal("error", site:returns("host/outlive")[1].kind)
     end)
 
-    it("has teed all output, and logged nothing but the bodies' failures", function()
+    it("has teed all output, and logged only its news and the bodies' failures", function()
       local output = running.output()
       assert.matches("three\n", output)
       assert.matches("nested", output)
       assert.equal(not host.quiet, output:find("host noise") ~= nil)
-      for line in output:gmatch("%[Synapsys%] [^\n]*") do
-        assert.matches("^%[Synapsys%] '[%l_]+' failed", line)
+      assert.matches("%[Synapsys%] worker 'host' started with %d+ processes", output)
+      assert.matches("%[Synapsys%] 'finish' started as run " .. runs.finish, output)
+      assert.matches("%[Synapsys%] 'finish' finished after ", output)
+      assert.matches("%[Synapsys%] 'sleep' was ended by a stop after ", output)
+      assert.matches("%[Synapsys%] 'raise' ended in failure after ", output)
+      assert.matches("%[Synapsys%] worker 'host' has shut down", output)
+      for name in Child.without_news(output):gmatch("%[Synapsys%] (%S+)") do
+        assert.is_true(MAY_COMPLAIN[name], name .. " in:\n" .. output:gsub("[^\n]*noise.-\n", ""))
       end
     end)
   end)
