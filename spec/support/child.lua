@@ -55,13 +55,16 @@ local NEWS = {
   "'[^\n]*' was ended by a %a+ after ",
 }
 
--- Its stderr without the lines that a healthy worker writes.
-function Child:complaints()
-  local text = self:stderr()
+-- A log without the lines that a healthy worker writes.
+function Child.without_news(text)
   for _, news in ipairs(NEWS) do
     text = text:gsub("%l* ?%[Synapsys%] " .. news .. "[^\n]*\n", "")
   end
   return text
+end
+
+function Child:complaints()
+  return Child.without_news(self:stderr())
 end
 
 -- The exit status, 128 plus the signal if one ended it, or nil while it runs.

@@ -80,10 +80,8 @@ local function launch(self)
   for name, value in pairs(self.options.env or {}) do
     env[name] = value
   end
-  self.child = Child.start(
-    { USR .. "/sbin/nginx", "-p", self.folder, "-c", "nginx.conf", "-e", "error.log" },
-    { env = env }
-  )
+  local words = { USR .. "/sbin/nginx", "-p", self.folder, "-c", "nginx.conf", "-e", "error.log" }
+  self.child = Child.start(self.options.wrap and self.options.wrap(words) or words, { env = env })
   self.pid = self.child.pid
   wait.till("nginx to answer", function()
     if self.child:status() then
@@ -99,6 +97,7 @@ end
 --   env                 variables, which the workers see too
 --   workers (1), port (a free one), log_level ("warn")
 --   user                the workers' user and group, if root starts nginx ("root")
+--   wrap                a function that may change the command line
 -- The result has the fields `port`, `url`, `pid` and `folder`.
 function Nginx.start(options)
   local self = setmetatable({ options = {}, folder = system.temp_folder() }, Nginx)

@@ -153,10 +153,13 @@ return function(worker, synapsys, returns)
       return attempts == 2 and attempts or nil, attempts < 2 and "not yet" or nil
     end))
 
-    print("caught " .. select(2, pcall(ctx.timeout, ctx, "1h", function()
-      ctx:spawn(error, "broken", 0)
-      ctx:sleep("1h")
-    end)))
+    print("caught " .. select(
+      2,
+      pcall(ctx.timeout, ctx, "1h", function()
+        ctx:spawn(error, "broken", 0)
+        ctx:sleep("1h")
+      end)
+    ))
   end)
 
   worker:endless("stop_tasks", function(ctx)

@@ -142,9 +142,15 @@ local hosts = {
     name = "OpenResty",
     has_sockets = true,
     start = function(site)
-      local nginx = site:keep(
-        Nginx.start({ http = NGINX, env = site:env(), workers = 2, log_level = "notice", wrap = function(words) return with_pipe(site, words) end })
-      )
+      local nginx = site:keep(Nginx.start({
+        http = NGINX,
+        env = site:env(),
+        workers = 2,
+        log_level = "notice",
+        wrap = function(words)
+          return with_pipe(site, words)
+        end,
+      }))
       return {
         stop = function()
           nginx:signal("QUIT")
