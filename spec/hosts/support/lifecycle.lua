@@ -227,8 +227,8 @@ return function(host_name)
       assert.matches("%[Synapsys%] 'sleep' was ended by a stop after ", output)
       assert.matches("%[Synapsys%] 'raise' ended in failure after ", output)
       assert.matches("%[Synapsys%] worker 'host' has shut down", output)
-      for name in Child.without_news(output):gmatch("%[Synapsys%] (%S+)") do
-        assert.is_true(MAY_COMPLAIN[name], name .. " in:\n" .. output:gsub("[^\n]*noise.-\n", ""))
+      for name in Child.without_news(output):gmatch("%[Synapsys%] (%S+)[^\n]*") do
+        assert.is_true(MAY_COMPLAIN[name], name)
       end
     end)
   end)
