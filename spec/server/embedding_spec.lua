@@ -110,6 +110,12 @@ describe("an embedded Core", function()
       assert.equal("interrupted", after("idle", 0))
     end)
 
+    it("stopped, if an earlier Core had started it and asked for that", function()
+      beat({ report("stopping", 8, "17", "old") })
+      beat({ report("idle", 8, "17", "old") })
+      assert.equal("stopped", core.ledger.runs["17"]:status().state)
+    end)
+
     it("finished, if its worker outlived it", function()
       after("idle", 1, run)
       after("idle", 1, run)
@@ -166,7 +172,7 @@ describe("an embedded Core", function()
       beat({ report("failed", 1, run) }, lines)
       assert.same({
         text = "lua exited with status 1",
-        traceback = "stack traceback:\n\tjob.lua:1: in main chunk",
+        traceback = "lua: job.lua:1: boom\nstack traceback:\n\tjob.lua:1: in main chunk",
       }, core.ledger.runs[run]:failure())
     end)
 

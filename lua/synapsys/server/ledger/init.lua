@@ -163,6 +163,8 @@ function Ledger:add_process(worker, report)
     local began = math.min(#id == 19 and tonumber(id:sub(1, 13)) or math.huge, worker.touched)
     local run = Run.new(id, process, began)
     run.reported, run.began, run.adopted, self.runs[id] = "running", began, true, run
+    -- The earlier Core's tokens are not known, but each was at least 1.
+    run.stop_token = report.currentState == "stopping" and 1 or nil
     process:add_run(run, 1)
   end
 end

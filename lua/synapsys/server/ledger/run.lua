@@ -206,7 +206,7 @@ local function frames_from(lines, first)
 end
 
 --- Why it failed, as far as anyone has said. The traceback follows the SDK's report in the log,
---- or comes just before it if a child process wrote it.
+--- or comes just before it, under a line with the error, if a child process wrote it.
 ---@return { code: string?, text: string?, traceback: string? }
 function Run:failure()
   local outcome = self.outcome and self.outcome.kind == "failure" and self.outcome or {}
@@ -224,7 +224,9 @@ function Run:failure()
     elseif line.message == "stack traceback:" then
       local frames, after = frames_from(lines, index)
       if after >= at then
-        failure.traceback = table.concat(frames, "\n")
+        local childs_error = index < at and lines[index - 1]
+        failure.traceback = (childs_error and childs_error.message .. "\n" or "")
+          .. table.concat(frames, "\n")
         break
       end
     end

@@ -148,7 +148,7 @@ export class LogView {
 
   async load() {
     const [id, wanted] = [this.id, this.wanted()];
-    if (this.loading || !wanted) return;
+    if (this.loading || !id || !wanted) return;
     this.loading = true;
     const path = `/console/runs/${id}/lines?${new URLSearchParams(wanted)}`;
     const page = await request(path).catch(() => undefined); // the next poll tries again

@@ -17,6 +17,11 @@ export class OutputView {
     copyWholeSelections(this.log);
   }
 
+  // A restarted server may show the same run, but with other lines at each position.
+  forget() {
+    this.log.id = undefined;
+  }
+
   show(place, { id, output }) {
     const { first, count, undelivered, notices } = output;
     if (id !== this.log.id) this.search.input.value = "";

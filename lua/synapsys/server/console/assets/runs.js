@@ -63,6 +63,7 @@ export class RunView {
   // Until the next `show`, so that no run stands under another's name.
   hide({ keepList }) {
     this.run = undefined;
+    this.output.forget();
     byId("run").hidden = byId("no-run").hidden = true;
     if (!keepList) byId("history").hidden = true;
   }
