@@ -72,7 +72,7 @@ function Operator:request(method, path, body)
   if not status then
     Operator.refuse("`synapsys dev` does not answer at %s: %s", self.url, text)
   elseif status >= 300 then
-    Operator.refuse("%s", text:match("^%C+") or "HTTP " .. status)
+    Operator.refuse("%s", text:match("^%C+") or ("HTTP %d"):format(status))
   end
   return (json.decode(text))
 end
