@@ -1,7 +1,7 @@
 .PHONY: bench
 
 # ONLY narrows a run to some of the benchmarks: make bench ONLY="calls beats"
-bench: build/bench/floor build/bench/spawn_floor
+bench: build/bench/floor build/bench/requests_floor build/bench/spawn_floor
 	@$(MAKE) -s sdk server LUA=lua5.4
 	@$(MAKE) -s sdk server LUA=luajit
 	@$(IN_TREE) lua5.4 bench/run.lua $(ONLY)
@@ -14,3 +14,7 @@ build/bench/floor: bench/floor.c
 build/bench/spawn_floor: bench/spawn_floor.c
 	@mkdir -p $(@D)
 	@$(CC) $(C_DIALECT) $(CFLAGS) $< -o $@
+
+build/bench/requests_floor: bench/requests/floor.c
+	@mkdir -p $(@D)
+	@$(CC) $(C_DIALECT) $(CFLAGS) $< -lcurl -o $@

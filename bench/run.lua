@@ -11,6 +11,7 @@ local BENCHMARKS = {
   { "calls", BOTH },
   { "latency", BOTH },
   { "children", BOTH },
+  { "requests", BOTH },
   { "beats", { "lua5.4" } },
   { "growth", { "lua5.4" } },
   { "hosts", { "lua5.4" } },

@@ -64,7 +64,7 @@ local FIELDS = {
   { "body", bytes, verbatim = true },
   { "body_file", path, verbatim = true },
   { "to_file", path, verbatim = true },
-  { "redirects", types.integer(0, 100), default = 0 },
+  { "redirects", types.integer(0, 100) },
   { "timeout", types.timeout },
   { "max_bytes", types.integer(0, 9007199254740991) },
   { "ca_file", types.file },
@@ -81,8 +81,9 @@ local function header_line(name, value)
   return text == "" and name .. ";" or name .. ": " .. text -- libcurl's form for an empty value
 end
 
+--- Works out all that follows from the method and the headers.
 ---@param spec table
-local function set_headers(spec)
+local function aim(spec)
   local lines, has_type, unpacks = {}, false, spec.method ~= "HEAD"
   for name, values in pairs(spec.headers) do
     if type(name) ~= "string" or not name:find(TOKEN) then
@@ -99,42 +100,41 @@ local function set_headers(spec)
   -- Otherwise libcurl would call every body a form.
   lines[#lines + 1] = spec.body and not has_type and "Content-Type:" or nil
   spec.header_lines, spec.unpacks = lines, unpacks
-end
-
---- Works out all that follows from the URL, the method and the headers.
----@param spec table
-local function aim(spec)
-  set_headers(spec)
-  spec.replayable = SAFE_METHODS[spec.method]
-end
-
----@param spec table
-local function set_limits(spec)
-  local streams = not spec.timeout and (spec.to_file or spec.body_file)
-  spec.timeout = spec.timeout or (streams and math.huge or TIMEOUT)
-  spec.request_timeout, spec.connect_timeout = spec.timeout, streams and TIMEOUT or spec.timeout
-  spec.stall_timeout = streams and TIMEOUT or nil
-  spec.max_file_bytes = spec.to_file and (spec.max_bytes or math.huge)
-  spec.max_bytes = spec.max_bytes or MAX_BYTES
+  spec.replayable = SAFE_METHODS[spec.method] and not spec.body_file
 end
 
 --- Raises if the request is wrong. Nothing of the worker's connection to Core is inherited.
 ---@param options synapsys.Request|string
 ---@return table
 function request.prepare(options)
-  local spec =
+  local given =
     schema.read(FIELDS, type(options) == "string" and { url = options } or options, "ctx:request")
-  spec.method = spec.method or ((spec.body or spec.body_file) and "POST" or "GET")
-  if not spec.url then
+  local body, body_file, file = given.body, given.body_file, given.to_file or given.body_file
+  local verb = given.method or ((body or body_file) and "POST" or "GET")
+  if not given.url then
     errors.misuse("ctx:request needs a url")
-  elseif spec.body and spec.body_file then
+  elseif body and body_file then
     errors.misuse("ctx:request takes body or body_file, not both")
-  elseif spec.method == "HEAD" and (spec.to_file or spec.body_file) then
+  elseif verb == "HEAD" and file then
     errors.misuse("ctx:request cannot use a file with HEAD, which has no body")
   end
-  spec.body = spec.body or (METHODS_WITH_BODY[spec.method] and not spec.body_file and "" or nil)
-  spec.headers = spec.headers or {}
-  set_limits(spec)
+  local timeout = given.timeout or (file and math.huge or TIMEOUT)
+  local spec = {
+    url = given.url,
+    method = verb,
+    headers = given.headers or {},
+    body = body or (METHODS_WITH_BODY[verb] and not body_file and "" or nil),
+    body_file = body_file,
+    to_file = given.to_file,
+    ca_file = given.ca_file,
+    redirects = given.redirects or 0,
+    timeout = timeout,
+    request_timeout = timeout,
+    connect_timeout = given.timeout or TIMEOUT,
+    stall_timeout = timeout == math.huge and TIMEOUT or nil,
+    max_bytes = given.max_bytes or MAX_BYTES,
+    max_file_bytes = given.to_file and (given.max_bytes or math.huge),
+  }
   aim(spec)
   return spec
 end

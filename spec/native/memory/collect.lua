@@ -49,7 +49,7 @@ local function close_during(prepare)
 end
 
 local function http_options()
-  return connection.http_options({ connect_timeout = 20, request_timeout = 20 }, URL)
+  return connection.http_options({ connect_timeout = 20, request_timeout = 20 })
 end
 
 function cases.refusal()
