@@ -4,8 +4,11 @@
 #include "json/skim.h"
 #include "json/value.h"
 
-// The arguments of json_decode, and a slot that keeps Decoder.scratch alive.
-enum { SOURCE = 1, ARRAY_MT, NUMBER_MT, SCRATCH };
+// The text, and a slot that keeps Decoder.scratch alive.
+enum { SOURCE = 1, SCRATCH };
+
+#define ARRAY_MT lua_upvalueindex(1)
+#define NUMBER_MT lua_upvalueindex(2)
 
 // Growing a table costs more than all the parsing, so a container's first keys and values wait on
 // the stack until their number is known. At the greatest depth they fit LuaJIT's 8,000 slots.
@@ -58,7 +61,7 @@ static void push_array(lua_State *L, Decoder *decoder, JsonValue *array) {
   int waiting = 0;
   while (waiting < WAITING_SLOTS && push_next(L, decoder, array)) waiting++;
   lua_createtable(L, waiting, 0);
-  lua_insert(L, -1 - waiting);
+  if (waiting > 0) lua_insert(L, -1 - waiting);
   for (int i = waiting; i > 0; i--) lua_rawseti(L, -1 - i, i);
   if (waiting == WAITING_SLOTS)
     for (int i = waiting + 1; push_next(L, decoder, array); i++) lua_rawseti(L, -2, i);
@@ -116,12 +119,19 @@ static int push_problem(lua_State *L, const JsonReader *reader) {
 static int json_decode(lua_State *L) {
   char scratch[1024];
   Decoder decoder = {json_reader(check_text(L, SOURCE)), scratch, sizeof scratch};
-  luaL_checktype(L, ARRAY_MT, LUA_TTABLE);
-  luaL_checktype(L, NUMBER_MT, LUA_TTABLE);
   lua_settop(L, SCRATCH);
   JsonValue value;
   if (json_read(&decoder.reader, &value)) push_value(L, &decoder, &value);
   return json_finish(&decoder.reader) ? push_problem(L, &decoder.reader) : 1;
+}
+
+// Takes the metatables of arrays and of json.number, and returns json.decode.
+static int json_decoder(lua_State *L) {
+  luaL_checktype(L, 1, LUA_TTABLE);
+  luaL_checktype(L, 2, LUA_TTABLE);
+  lua_settop(L, 2);
+  lua_pushcclosure(L, json_decode, 2);
+  return 1;
 }
 
 // Takes an object's text and a member's name. Returns the text with that member's array or object
@@ -146,8 +156,8 @@ static int json_hollow(lua_State *L) {
 }
 
 void open_json_decode(lua_State *L) {
-  lua_pushcfunction(L, json_decode);
-  lua_setfield(L, -2, "json_decode");
+  lua_pushcfunction(L, json_decoder);
+  lua_setfield(L, -2, "json_decoder");
   lua_pushcfunction(L, json_hollow);
   lua_setfield(L, -2, "json_hollow");
 }

@@ -8,13 +8,15 @@
 enum { ESCAPE_SIZE = 6, REPLACEMENT = 0xFFFD };
 
 static char *put_utf8(char *out, uint32_t character) {
-  if (character < 0x80) {
-    *out++ = (char)character;
-    return out;
+  if (character >= 0x10000) {
+    *out++ = (char)(0xF0 | character >> 18);
+    *out++ = (char)(0x80 | (character >> 12 & 0x3F));
+  } else if (character >= 0x800) {
+    *out++ = (char)(0xE0 | character >> 12);
   }
-  int following = character < 0x800 ? 1 : character < 0x10000 ? 2 : 3;
-  *out++ = (char)(0xFF80 >> following | character >> 6 * following);
-  while (following-- > 0) *out++ = (char)(0x80 | (character >> 6 * following & 0x3F));
+  if (character >= 0x80)
+    *out++ = (char)((character >= 0x800 ? 0x80 : 0xC0) | (character >> 6 & 0x3F));
+  *out++ = (char)(character >= 0x80 ? 0x80 | (character & 0x3F) : character);
   return out;
 }
 
@@ -142,11 +144,12 @@ static bool scale_exactly(const Decimal *decimal, double *result) {
 // Written without a decimal point, which is all that a locale changes.
 static double scale_by_library(Decimal *decimal) {
   enum { BEYOND_ANY_DOUBLE = 9999 };
-  int power = (int)fmax(-BEYOND_ANY_DOUBLE, fmin(BEYOND_ANY_DOUBLE, (double)decimal->power));
+  int power =
+      llabs(decimal->power) < BEYOND_ANY_DOUBLE ? (int)llabs(decimal->power) : BEYOND_ANY_DOUBLE;
   char *at = decimal->digits + decimal->count;
   *at++ = 'e';
-  *at++ = power < 0 ? '-' : '+';
-  for (int place = 1000; place > 0; place /= 10) *at++ = (char)('0' + abs(power) / place % 10);
+  *at++ = decimal->power < 0 ? '-' : '+';
+  for (int place = 1000; place > 0; place /= 10) *at++ = (char)('0' + power / place % 10);
   *at = '\0';
   return strtod(decimal->digits, NULL);
 }

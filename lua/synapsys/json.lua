@@ -91,11 +91,7 @@ function json.encode(value, options)
 end
 
 --- Reads strict JSON. An integer that this VM's numbers cannot hold comes as a `json.number`.
----@param text string
----@return any value
----@return string? problem
-function json.decode(text)
-  return native.json_decode(text, array_mt, number_mt)
-end
+---@type fun(text: string): value: any, problem: string?
+json.decode = native.json_decoder(array_mt, number_mt)
 
 return json
