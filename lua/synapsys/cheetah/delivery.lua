@@ -31,7 +31,7 @@ local secrets = require("synapsys.base.secrets")
 
 ---@class synapsys.cheetah.Delivery
 ---@field closed boolean
----@field private open_outbox fun(): any, string? a function, so that dumping it shows no token
+---@field destination fun(): string, table, integer a function, so that a dump shows no token
 ---@field outbox any
 ---@field private log synapsys.Log
 ---@field private on_error? function
@@ -54,9 +54,8 @@ local MOVED_POSITIONS = 1e12
 ---@return synapsys.cheetah.Delivery
 function Delivery.new(values, log)
   return setmetatable({
-    open_outbox = function()
-      local options = connection.http_options(values, values.token)
-      return native.outbox(values.url, options, values.queue_bytes)
+    destination = function()
+      return values.url, connection.http_options(values, values.token), values.queue_bytes
     end,
     log = log,
     on_error = values.on_error,
@@ -96,7 +95,7 @@ function Delivery:open()
   end
   local outbox, problem = self:live_outbox(), nil
   if not outbox then
-    outbox, problem = self.open_outbox()
+    outbox, problem = native.outbox(self.destination())
     self.outbox, self.id_prefix = outbox, native.random_id() .. "-"
     self.resent_through = 0
   end
