@@ -118,7 +118,8 @@ static void take_snapshot(Exchange *exchange, Load load) {
   }
   roster->changed = roster->news = false;
   if (exchange->is_final) log_queue_keep_ends(&roster->logs, limits);
-  fit_room(&exchange->batch.entries, (size_t)fmin(2.0 * roster->logs.bytes, load.bytes));
+  size_t queued = 2 * roster->logs.bytes; // a line takes more room in a batch
+  fit_room(&exchange->batch.entries, queued < load.bytes ? queued : load.bytes);
   if (!log_queue_is_empty(&roster->logs))
     log_queue_take(&roster->logs, &exchange->batch, limits, clock_wall_ms());
   roster_unlock(roster);

@@ -29,9 +29,10 @@ bool roster_init(Roster *roster, size_t count, size_t max_log_bytes) {
   list_init(&roster->notes);
   list_init(&roster->finished_waits);
   roster->slots = calloc(count + 1, sizeof(Slot));
-  if (roster->slots) roster->count = count;
-  for (size_t i = 0; i < roster->count; i++) list_init(&roster->slots[i].listeners);
-  return roster->slots != NULL;
+  if (!roster->slots) return false;
+  roster->count = count;
+  for (size_t i = 0; i < count; i++) list_init(&roster->slots[i].listeners);
+  return true;
 }
 
 bool roster_name(Roster *roster, size_t index, Text name, bool endless) {
