@@ -3,14 +3,21 @@ local DBI = require("DBI")
 
 local SCHEMA = "CREATE TABLE IF NOT EXISTS orders (id INTEGER PRIMARY KEY, customer, cents)"
 
+local function execute(database, sql)
+  local statement = assert(database:prepare(sql))
+  local done, problem = statement:execute()
+  statement:close()
+  assert(done, problem)
+end
+
 return function(ctx, csv_path, database_path)
   local database = assert(DBI.Connect("SQLite3", database_path))
   ctx:defer(function()
     database:close() -- and with it goes an unfinished transaction
   end)
-  assert(DBI.Do(database, "PRAGMA busy_timeout = 600000"))
+  execute(database, "PRAGMA busy_timeout = 600000")
   print("waiting for the database")
-  assert(DBI.Do(database, SCHEMA))
+  execute(database, SCHEMA)
 
   local insert, count = assert(database:prepare("REPLACE INTO orders VALUES (?, ?, ?)")), 0
   ctx:defer(function()
