@@ -45,7 +45,9 @@ static int close_from(posix_spawn_file_actions_t *actions, int first) {
   int error = 0;
   for (const struct dirent *entry; !error && (entry = readdir(listing));) {
     int descriptor = (int)strtol(entry->d_name, NULL, 10);
-    if (descriptor >= first && fcntl(descriptor, F_GETFD) == 0)
+    // One that is above a limit since lowered would be refused, and the whole spawn with it.
+    if (descriptor >= first && fcntl(descriptor, F_GETFD) == 0 &&
+        descriptor < sysconf(_SC_OPEN_MAX))
       error = posix_spawn_file_actions_addclose(actions, descriptor);
   }
   closedir(listing);

@@ -71,7 +71,7 @@ function exec.run(task, argv, given)
   ---@type synapsys.ChildPlan
   local plan = {
     words = words,
-    env = values.env,
+    env = values.env --[[@as table?]],
     cwd = values.cwd,
     input = values.stdin,
     stdout = stdout,

@@ -39,10 +39,9 @@ return function(module, ...)
   if type(module) ~= "string" or not module:find("%S") or module:find("%z") then
     errors.misuse("synapsys.isolated takes the name of a module that returns a function")
   end
-  local call, problem, position = codec.encode(...)
-  if not call then
-    errors.misuse("synapsys.isolated: argument %d of '%s': %s", position, module, problem)
-  end
+  local text, problem, position = codec.encode(...)
+  local call = text
+    or errors.misuse("synapsys.isolated: argument %d of '%s': %s", position, module, problem)
 
   return function(ctx)
     local task = interpreter.task_of(ctx, "synapsys.isolated")

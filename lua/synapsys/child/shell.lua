@@ -27,8 +27,10 @@ local function replace(original)
   local gives_number ---@type boolean? as LuaJIT's does, unless it was built to be like Lua 5.2
   return function(...)
     local command, task = ..., current.find()
-    local can_give_way = task and type(command) == "string" and task:can_wait()
-    local ending = can_give_way and task:shield(run, task, command)
+    local ending = task
+      and type(command) == "string"
+      and task:can_wait()
+      and task:shield(run, task, command)
     if not ending then
       return original(...)
     end

@@ -22,16 +22,17 @@ function main_task.adopt(task)
     return kind ~= nil
   end
 
-  function task.suspend()
+  local function give_way()
     scheduler:step(supervisor, scheduler.slice)
     run.handle:enter(SLICE, math.huge)
   end
+  task.suspend = give_way
 
   function task.park(_, deadline)
     woken = false
     repeat
       native.is_ready(engine:pollfd(), "r", math.min(deadline, scheduler.wake_at) - native.now())
-      task.suspend()
+      give_way()
     until woken or native.now() >= deadline
   end
 

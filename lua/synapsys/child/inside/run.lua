@@ -106,9 +106,6 @@ local services = {
     write = function(_, level, message)
       log(level, message, true)
     end,
-    without_token = function(_, text)
-      return text
-    end,
   } --[[@as any]],
   progress = function(_, progress)
     local text, problem = codec.encode(progress)
