@@ -1,6 +1,6 @@
 --- The Lua SDK for the Synapsys control plane.
 if _VERSION == "Lua 5.1" and not require("synapsys.base.stdlib").jit then
-  error("[Synapsys] plain Lua 5.1 cannot yield inside pcall; use LuaJIT, Lua 5.3 or Lua 5.4", 0)
+  error("[Synapsys] plain Lua 5.1 cannot yield inside pcall; use LuaJIT, or Lua 5.3 to 5.5", 0)
 end
 
 local Worker = require("synapsys.worker")

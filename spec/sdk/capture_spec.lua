@@ -38,9 +38,10 @@ describe("capture", function()
       io.stdout:write("c"):write("d\n")
       io.stderr:write("e\n")
     ]])
-    assert.same({ "a\t1\tnil\ttrue", "b2 1 0.5", "cd", "e" }, seen.lines)
+    local numbers = _VERSION == "Lua 5.5" and "b2 1.0 0.5" or "b2 1 0.5"
+    assert.same({ "a\t1\tnil\ttrue", numbers, "cd", "e" }, seen.lines)
     assert.same({ "e" }, seen.errors)
-    assert.same({ "a\t1\tnil\ttrue\nb2 1 0.5\ncd\n", "e\n" }, { seen.stdout, seen.stderr })
+    assert.same({ "a\t1\tnil\ttrue\n" .. numbers .. "\ncd\n", "e\n" }, { seen.stdout, seen.stderr })
   end)
 
   it("joins, splits, trims and flushes lines, and drops blank ones", function()

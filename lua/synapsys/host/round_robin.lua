@@ -9,7 +9,7 @@ local resume = coroutine.resume
 ---@field wake_at number when a task next needs to run
 ---@field slice number
 ---@field running boolean
----@field private next_up synapsys.Task|false the ready tasks form a ring
+---@field next_up synapsys.Task|false the ready tasks form a ring
 ---@field private resumed synapsys.Task|false the one that is executing
 ---@field private favours boolean whether a task that wakes now goes ahead of the ready ones
 ---@field private displaced synapsys.Task|false the first of those, until it has had its turn
@@ -131,7 +131,6 @@ function RoundRobin:file(task, state)
 end
 
 --- Runs at least one ready task, and more until the limit or an event.
----@private
 ---@param limit number
 function RoundRobin:run_ready(limit)
   local slice = self.slice

@@ -13,6 +13,9 @@ local CANCELLED = { n = 2, nil, "cancelled" }
 -- So that a scope that never ends neither hoards its tasks' errors nor keeps them quiet.
 local MOST_UNHEARD = 1000
 
+-- A task that spawns its successor never ends, and a cancellation has to pass through them all.
+local MOST_GENERATIONS = 1000
+
 ---@param scope synapsys.Scope
 ---@param failure synapsys.Failure
 local function fail(scope, failure)
@@ -113,7 +116,7 @@ function close(scope, ok, first, second)
   end
   scope:remove()
   if scope ~= task.root then
-    task.scope = scope.parent --[[@as synapsys.Scope]]
+    task.scope, task.depth = scope.parent, task.depth - 1
   end
 end
 
@@ -211,14 +214,17 @@ end
 ---@param ... any
 ---@return synapsys.Task
 function nesting.spawn(spawner, origin, fn, ...)
-  local run = spawner.run
-  local task = Task.new(run, spawner.scope, { n = select("#", ...) + 1, fn, ... }, conclude_task)
-  task.origin = origin
+  local run, generation = spawner.run, (spawner.generation or 0) + 1
+  if generation > MOST_GENERATIONS then
+    errors.misuse("tasks cannot be nested more than %d deep; use a loop", MOST_GENERATIONS)
+  end
+  local task = Task.new(run, { n = select("#", ...) + 1, fn, ... }, conclude_task)
+  task.origin, task.generation = origin, generation
   local called, spawned, problem = pcall(run.scheduler.spawn, run.scheduler, task, spawner)
   if not (called and spawned) then
-    task.root:remove()
     errors.misuse("a task could not start: %s", errors.describe(called and problem or spawned))
   end
+  task.root:attach(spawner.scope)
   return task
 end
 

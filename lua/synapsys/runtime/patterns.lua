@@ -115,17 +115,15 @@ end
 function patterns.map(task, origin, items, fn, options)
   local length, limit = length_of_list(items), schema.read(MAP_FIELDS, options, "ctx:map").limit
   local results, taken, problem, runners = {}, 0, nil, {}
-  task:checkpoint()
   local scope = task:open_scope()
 
   local function run_items(number)
     local runner = runners[number]
     while taken < length do
-      runner:checkpoint()
-      if taken == length then
-        return
+      if runner:cancellation() then
+        runner:raise_cancellation()
       end
-      taken = taken + 1
+      taken, runner.deadline = taken + 1, 0
       local index, inner = taken, runner:open_scope()
       local first, second = deliver(inner, leave(inner, runner:enter(fn, items[index], index)))
       results[index] = first
@@ -140,6 +138,9 @@ function patterns.map(task, origin, items, fn, options)
             errors.describe(second)
           )
         end
+      end
+      if runner.deadline == 0 and taken < length then -- the item never waited
+        runner:checkpoint()
       end
     end
   end

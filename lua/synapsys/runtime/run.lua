@@ -96,6 +96,7 @@ end
 
 --- Passes on a stop or a shutdown.
 function Run:interrupt()
+  self.body:wake() -- which passes it on too, if there is no memory for that now
   self.body.root:cancel(self.handle:stop_reason())
 end
 
@@ -219,7 +220,7 @@ function Run.maker(services)
       spare_threads = false,
     }, class) --[[@as synapsys.Run]]
     run.context = services.new_context(run)
-    run.body = Task.new(run, false, { n = 2, begin, run }, conclude)
+    run.body = Task.new(run, { n = 2, begin, run }, conclude)
     run.body.root.on_failure = Run.fail
     return run
   end

@@ -27,30 +27,32 @@ Scope.__index = Scope
 local NEVER = math.huge
 
 ---@param task synapsys.Task
----@param parent synapsys.Scope|false
 ---@return synapsys.Scope
-function Scope.new(task, parent)
-  local inherits = parent and parent.shields == 0
-  local scope = setmetatable({
+function Scope.new(task)
+  return setmetatable({
     task = task,
-    parent = parent,
+    parent = false,
     first = false,
     next = false,
     previous = false,
-    cancellation = inherits and parent.cancellation,
-    deadline = inherits and parent.deadline or NEVER,
+    cancellation = false,
+    deadline = NEVER,
     shields = 0,
   }, Scope)
-  if parent then
-    if not inherits then
-      scope.sheltered, parent.shelters = true, true
-    end
-    local first = parent.first or scope
-    local last = first.previous or scope
-    scope.next, scope.previous = first, last
-    last.next, first.previous, parent.first = scope, scope, first
+end
+
+--- Puts a new scope into the tree. From here on the parent cannot end without it.
+---@param parent synapsys.Scope
+function Scope:attach(parent)
+  if parent.shields == 0 then
+    self.cancellation, self.deadline = parent.cancellation, parent.deadline
+  else
+    self.sheltered, parent.shelters = true, true
   end
-  return scope
+  local first = parent.first or self
+  local last = first.previous or self
+  self.parent, self.next, self.previous = parent, first, last
+  last.next, first.previous, parent.first = self, self, first
 end
 
 --- Takes a scope that has no children out of the tree.

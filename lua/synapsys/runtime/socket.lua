@@ -199,7 +199,7 @@ function Socket:receive(pattern, prefix)
   if problem and not (problem == "closed" and wanted == "a" and data ~= "") then
     return nil, problem, prefix .. data
   end
-  return prefix .. data, nil, nil
+  return prefix .. data
 end
 
 ---@param self synapsys.Socket

@@ -26,6 +26,9 @@ local unpack = table.unpack or unpack ---@diagnostic disable-line: deprecated
 ---@field call synapsys.Call|false until it begins
 ---@field conclude fun(task: synapsys.Task, ok: boolean, ...: any) gets what came of the call
 ---@field thread thread|false the outermost
+---@field told? synapsys.Cancellation|false the last that kept it from waiting
+---@field depth integer how many scopes are open inside its root
+---@field generation? integer how many spawns it is from the body
 ---@field raised? synapsys.Failure
 ---@field deadline number
 ---@field parked boolean
@@ -50,18 +53,21 @@ local PARK, GIVE_WAY, REJECT = {}, {}, {}
 local JOB, DONE = coroutines.JOB, coroutines.DONE
 local NEVER = math.huge
 
+-- Each scope is a nested resume. Lua allows about 200 C calls, and LuaJIT would crash instead.
+local DEEPEST = 50
+
 ---@param run synapsys.Run
----@param parent synapsys.Scope|false
 ---@param call synapsys.Call
 ---@param conclude fun(task: synapsys.Task, ok: boolean, ...: any)
 ---@return synapsys.Task
-function Task.new(run, parent, call, conclude)
+function Task.new(run, call, conclude)
   local task = setmetatable({
     run = run,
     handle = run.handle,
     output = run.captured and run.handle,
     call = call,
     conclude = conclude,
+    depth = 0,
     deadline = 0,
     parked = false,
     waiting = true,
@@ -73,7 +79,7 @@ function Task.new(run, parent, call, conclude)
     previous = false,
     rank = false,
   }, Task)
-  task.root = Scope.new(task, parent)
+  task.root = Scope.new(task)
   task.scope = task.root
   return task
 end
@@ -210,8 +216,13 @@ end
 --- Opens a scope inside the innermost one. `nesting.leave` must follow.
 ---@return synapsys.Scope
 function Task:open_scope()
-  local scope = Scope.new(self, self.scope)
-  self.scope = scope
+  local outer = self.scope
+  if self.depth >= DEEPEST and not outer.closing then
+    errors.misuse("timeouts, retries and maps cannot be nested more than %d deep", DEEPEST)
+  end
+  local scope = Scope.new(self)
+  scope:attach(outer)
+  self.scope, self.depth = scope, self.depth + 1
   return scope
 end
 
@@ -299,7 +310,10 @@ end
 function Task:pass(seconds, wait)
   local scope = self.scope
   if (scope.cancellation or scope.deadline < NEVER) and in_force(self) then
-    give_way_if_due(self) -- it may be catching its cancellation in a loop
+    if self.told == scope.cancellation then
+      give_way_if_due(self) -- it may be catching its cancellation in a loop
+    end
+    self.told = scope.cancellation
     return false
   elseif seconds == 0 then
     self:suspend(GIVE_WAY)

@@ -38,6 +38,7 @@ local types = require("synapsys.options.types")
 ---@field time number the fake seconds since the start
 ---@field package _supervisor synapsys.Supervisor
 ---@field package _token integer
+---@field package _gave_way? boolean in this turn
 ---@field package _moments { at: number, act: function }[]
 local Job = {}
 Job.__index = Job
@@ -150,6 +151,7 @@ local function pass_time(job, deadline, until_ended)
     while job._moments[1] and job._moments[1].at <= job.time do
       table.remove(job._moments, 1).act(job)
     end
+    job._gave_way = turn % TURNS_PER_BEAT == 0 -- tasks may also wake each other for ever
     repeat
       scheduler:step(supervisor, 0)
     until native.is_quiet(supervisor.engine, math.huge)
@@ -161,11 +163,13 @@ local function pass_time(job, deadline, until_ended)
     if until_ended and supervisor.in_flight == 0 then
       return
     elseif not pending:collect(due > job.time and job.time < deadline) then
-      if job.time >= deadline then
+      local turn_is_free = due <= job.time and not job._gave_way
+      if job.time >= deadline and not turn_is_free then
         return
+      elseif not turn_is_free then
+        local moment = math.min(due > job.time and due or job.time + TURN, deadline, next_moment)
+        job.time = pending:pace(job.time, moment)
       end
-      local moment = math.min(due > job.time and due or job.time + TURN, deadline, next_moment)
-      job.time = pending:pace(job.time, moment)
     end
   end
 end
@@ -204,6 +208,11 @@ function testing.start(body, options)
   scheduler.slice = 0
   function scheduler.now()
     return job.time
+  end
+  function scheduler.run_ready(_, limit) -- with no slice, that is one task's turn
+    local task = scheduler.next_up
+    RoundRobin.run_ready(scheduler, limit)
+    job._gave_way = job._gave_way or task and task.next ~= false
   end
   local spawner = children.spawner(values.exec, values.isolate)
   job._supervisor = Supervisor.new({
