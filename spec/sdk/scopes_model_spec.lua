@@ -12,7 +12,7 @@ local function generator(seed)
     return seed % limit + 1
   end
   local function time(most)
-    return roll(most * 2 ^ 16) / 2 ^ 16
+    return roll(most * 100000) -- whole seconds, so that the millisecond of a turn can be ignored
   end
   local KINDS = { "sleep", "defer", "defer", "spawn", "spawn", "timeout", "timeout", "shield" }
 
@@ -78,7 +78,7 @@ local function model_block(block, scope, cut)
       if inner.failed_at and not step.flag then
         scope.failed_at = scope.time
         return false
-      elseif not inner.failed_at and inner.noticed >= cut then
+      elseif not inner.failed_at and not inner.whole and inner.noticed >= cut then
         return false
       end
       scope.events["verdict " .. step.id] = inner.failed_at and "error"
@@ -92,10 +92,12 @@ end
 -- `noticed` is the last moment at which its code would have seen a cancellation.
 function model_scope(block, start, cut, events)
   local scope = { time = start, noticed = -1, tasks = {}, deferred = {}, events = {} }
-  model_block(block, scope, cut)
+  scope.whole = model_block(block, scope, cut)
   for _, task in ipairs(scope.tasks) do
     local ended = model_scope(task.block, task.start, math.min(cut, task.cut), scope.events)
-    scope.time, scope.noticed = math.max(scope.time, ended.time), math.max(scope.noticed, ended.noticed)
+    scope.time, scope.noticed =
+      math.max(scope.time, ended.time), math.max(scope.noticed, ended.noticed)
+    scope.whole = scope.whole and ended.noticed < cut
     scope.failed_at = ended.failed_at and math.min(scope.failed_at or NEVER, ended.time)
       or scope.failed_at
   end
@@ -123,7 +125,7 @@ end
 local function reality(program)
   local events, job = {}, nil
   local function record(key, value)
-    events[key] = events[key] and "twice" or value or job.time
+    events[key] = events[key] and "twice" or value or math.floor(job.time + 0.5)
   end
 
   local function play(ctx, block)
@@ -159,8 +161,8 @@ local function reality(program)
   job = testing.start(function(ctx)
     play(ctx, program.block)
   end, { stop_after = program.stop, timeout = program.timeout })
-  local time = job:finish().time
-  job:advance(10000) -- a task that had survived would now record something
+  local time = math.floor(job:finish().time + 0.5)
+  job:advance(1e8) -- a task that had survived would now record something
   return { state = job.state, time = time, events = events }
 end
 

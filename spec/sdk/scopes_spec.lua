@@ -113,14 +113,16 @@ describe("scopes", function()
     end)
 
     it("has such errors logged in time if its scope never ends", function()
-      local job = testing.start(function(ctx)
-        for _ = 1, 1000 do
-          ctx:spawn(function()
-            return nil, "no room"
-          end)
-        end
-        ctx:sleep(math.huge)
-      end):advance(1)
+      local job = testing
+        .start(function(ctx)
+          for _ = 1, 1000 do
+            ctx:spawn(function()
+              return nil, "no room"
+            end)
+          end
+          ctx:sleep(math.huge)
+        end)
+        :advance(1)
       assert.equal(1000, select(2, log_of(job):gsub("returned an error: no room", "")))
     end)
 
@@ -322,7 +324,10 @@ describe("scopes", function()
       for index, most in ipairs({ 2, 4, 8, 10, 10 }) do
         assert.near(most * 0.75, times[index + 1] - times[index], most * 0.25 + 1e-9)
       end
-      assert.matches("^'job' will try again in .* s, as attempt 1 of 6 failed: .*down", job.lines[1])
+      assert.matches(
+        "^'job' will try again in .* s, as attempt 1 of 6 failed: .*down",
+        job.lines[1]
+      )
       assert.matches("attempt 5 of 6 failed: busy$", job.lines[5])
     end)
 

@@ -91,7 +91,7 @@ describe("synapsys.testing", function()
       end,
     })
     local url = "https://shop.example/rows"
-    assert.same({ status = 200, headers = {}, body = "POST " .. url, url = url }, job.result)
+    assert.same({ status = 200, headers = {}, body = "POST " .. url }, job.result)
     assert.matches("no network", testing.run(fetch).error)
   end)
 

@@ -56,6 +56,19 @@ local function hear_out(scope, fails)
   end
 end
 
+--- Notes that some of the scope's work was ended by this, if it is a cancellation of the scope or
+--- of one around it. The latter counts for more, as it has to be raised.
+---@param scope synapsys.Scope
+---@param value any
+---@return boolean
+local function note_cut(scope, value)
+  local is_cancellation = scope:is_cancelled_by(value)
+  if is_cancellation and (not scope.cut_short or value ~= scope.own) then
+    scope.cut_short = value
+  end
+  return is_cancellation
+end
+
 ---@param scope synapsys.Scope
 local function await_tasks(scope)
   local task = scope.task
@@ -94,9 +107,7 @@ function close(scope, ok, first, second)
     scope.shields = 1
     scope:unshield()
   end
-  if not ok and scope:is_cancelled_by(first) then
-    scope.cut_short = first
-  elseif not ok then
+  if not ok and not note_cut(scope, first) then
     fail(scope, coroutines.caught(task, first))
   end
   while scope.first or scope.unheard or (scope.deferred and scope.deferred[1]) do
@@ -181,7 +192,7 @@ local function conclude_task(task, ok, ...)
   local scope = root.parent --[[@as synapsys.Scope]]
   local was_cancelled = root.own
   close(root, ok, ...)
-  local failure, cancellation = root.failure, root.cancellation
+  local failure = root.failure
   if failure then
     task.results = { n = 2, nil, failure.value }
     failure.trace = with_origin(task, failure.trace)
@@ -194,8 +205,9 @@ local function conclude_task(task, ok, ...)
       note_unheard(task, (select(2, ...)))
     end
   end
-  if cancellation and cancellation.seen and cancellation ~= root.own then
-    scope.cut_short = scope.cut_short or cancellation
+  if root.cancellation then
+    note_cut(scope, root.cut_short)
+    note_cut(scope, task.told)
   end
   local waiters = task.waiters
   task.over = true

@@ -93,11 +93,13 @@ local function spread(scope, cancellation)
   end
 end
 
---- Cancels the scope and all inside it. Only the first call counts.
+--- Cancels the scope and all inside it. Only the first cause counts, even a timeout that no
+--- wait has yet come upon.
 ---@param reason synapsys.CancelReason
 function Scope:cancel(reason)
   if not self.own then
-    self.own = errors.cancellation(reason)
+    local is_late = self.limit and self.task.run.scheduler.now() >= self.limit
+    self.own = errors.cancellation(is_late and "timeout" or reason)
     self.task.handle:count_cancelled(1)
     if not self.cancellation then
       spread(self, self.own)

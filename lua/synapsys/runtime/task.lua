@@ -26,7 +26,7 @@ local unpack = table.unpack or unpack ---@diagnostic disable-line: deprecated
 ---@field call synapsys.Call|false until it begins
 ---@field conclude fun(task: synapsys.Task, ok: boolean, ...: any) gets what came of the call
 ---@field thread thread|false the outermost
----@field told? synapsys.Cancellation|false the last that kept it from waiting
+---@field told? synapsys.Cancellation the last that its code has been told of
 ---@field depth integer how many scopes are open inside its root
 ---@field generation? integer how many spawns it is from the body
 ---@field raised? synapsys.Failure
@@ -96,7 +96,7 @@ local function in_force(task)
   end
   local cancellation = scope.cancellation
   if cancellation then
-    cancellation.seen = true
+    cancellation.seen, task.told = true, cancellation
   end
   return cancellation
 end
@@ -308,12 +308,11 @@ end
 ---@param wait? { over: any }
 ---@return boolean
 function Task:pass(seconds, wait)
-  local scope = self.scope
+  local scope, told = self.scope, self.told
   if (scope.cancellation or scope.deadline < NEVER) and in_force(self) then
-    if self.told == scope.cancellation then
+    if told == scope.cancellation then
       give_way_if_due(self) -- it may be catching its cancellation in a loop
     end
-    self.told = scope.cancellation
     return false
   elseif seconds == 0 then
     self:suspend(GIVE_WAY)
