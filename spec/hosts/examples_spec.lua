@@ -5,6 +5,7 @@ local Site = require("spec.hosts.support.site")
 local client = require("spec.support.http_client")
 local luanti = require("spec.hosts.support.luanti")
 local programs = require("spec.hosts.support.programs")
+local servers = require("spec.hosts.support.servers")
 local socket = require("socket")
 local system = require("spec.support.system")
 
@@ -136,6 +137,39 @@ describe("the example for", function()
       end
     end
     assert_ends_on("INT", child, "greet")
+  end)
+
+  it("Copas checks its own echo server", function()
+    local child = servers.start(site, "luajit", { "examples/copas/echo.lua", system.free_port() })
+    assert.same({ "it echoed one, two, three" }, site:run("check"))
+    site:run("quit")
+    assert.equal(0, child:wait(), child:stderr())
+    assert.equal("", child:complaints())
+  end)
+
+  it("Tarantool removes expired sessions", function()
+    local child =
+      servers.start(site, "tarantool", { "examples/tarantool/sessions.lua", site.folder })
+    site:run("seed")
+    assert.same({ "removed 200 sessions, and 50 are left" }, site:run("expire"))
+    assert_ends_on("INT", child, "expire")
+    assert.matches("worker 'sessions' has shut down", child:stderr())
+  end)
+
+  it("Neovim lists its buffers' TODO lines", function()
+    local notes = system.write(site.folder .. "/notes.txt", "done\nTODO: tea\n")
+    servers.start(site, "neovim", { "-c", "luafile examples/neovim/todo.lua", notes })
+    assert.same({ "notes.txt:2: TODO: tea" }, site:run("list_todos"))
+  end)
+
+  it("HAProxy asks its own front end", function()
+    local child = servers.start(site, "haproxy", { "-f", "haproxy.cfg" }, {
+      cwd = system.root .. "/examples/haproxy",
+      env = { PORT = system.free_port() },
+    })
+    assert.same({ "the front end says HTTP/1.1 200 OK" }, site:run("check_front_end"))
+    assert_ends_on("USR1", child, "check_front_end")
+    assert.matches("worker 'edge' has shut down", child:stderr())
   end)
 
   it("a C host runs processes between its frames", function()

@@ -1,8 +1,9 @@
 .PHONY: test-hosts host-programs
 
 test-hosts:
-	@.ci/need build server test vms loops nginx redis luanti
+	@.ci/need build server test vms loops nginx redis luanti haproxy neovim tarantool
 	@$(MAKE) -s sdk LUA=luajit SANITIZE=
+	@$(MAKE) -s sdk LUA=lua5.3 SANITIZE=
 	@$(MAKE) -s host-programs
 	@$(MAKE) -s specs SPECS="$(if $(filter file,$(origin SPECS)),spec/hosts,$(SPECS))" \
 	  SPEC_STATIC=$(abspath $(STATIC))

@@ -104,29 +104,33 @@ describe("the owner among nginx's workers", function()
     assert_only_owner(nginx, select(2, openresty.await_events(site, 2))[1])
   end)
 
-  it("names a body that ignores the stop, and stays the owner until that body ends", function()
-    local nginx = openresty.start(site, { env = { SYNAPSYS_SHUTDOWN_TIMEOUT = "300ms" } })
-    core:start("deaf")
-    core:reaches("deaf", "running")
-    nginx:reload()
-    openresty.await_log(nginx, "still running at the end of the shutdown: 'deaf'")
-    core:start("deaf")
-    assert_only_owner(nginx, select(2, openresty.journal(site))[1])
-    assert.same({ "began" }, (openresty.journal(site)))
-
-    system.write(site.folder .. "/deaf", "")
-    assert.same({ "began", "ended", "began", "ended" }, (openresty.await_events(site, 4)))
-  end)
-
-  it("gives way if it is killed while it waits for such a body", function()
-    local nginx = openresty.start(site, { env = { SYNAPSYS_SHUTDOWN_TIMEOUT = "100ms" } })
-    core:start("deaf")
-    core:reaches("deaf", "running")
-    nginx:reload()
-    openresty.await_log(nginx, "still running at the end of the shutdown: 'deaf'")
-    local old = select(2, openresty.journal(site))[1]
-    system.shell("kill -s KILL " .. old)
-    assert.is_not.equal(old, tonumber(site:run("pid")[1]))
+  it("shares its status with the other nginx workers", function()
+    local nginx = openresty.start(site, {
+      workers = 3,
+      watch = [[
+        local status = worker:status()
+        local tidy = status.processes.tidy
+        return status.connection .. " " .. tidy.state .. " " .. tostring(tidy.run_id)
+      ]],
+    })
+    local function all_say(text)
+      wait.till("every nginx worker to say " .. text, function()
+        local agreed = 0
+        for _, pid in ipairs(nginx:worker_pids()) do
+          agreed = agreed + (system.read(site.folder .. "/seen." .. pid) == text and 1 or 0)
+        end
+        return agreed == 3
+      end)
+    end
+    all_say("connected idle nil")
+    local run = core:start("tidy")
+    all_say("connected running " .. run)
+    core:stop("tidy")
+    all_say("connected stopping " .. run)
+    system.write(site.folder .. "/tidy", "")
+    all_say("connected idle " .. run)
+    core:close()
+    all_say("disconnected idle " .. run)
   end)
 
   it("ends on QUIT with a clean log, as soon as its runs have", function()

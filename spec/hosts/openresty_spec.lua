@@ -65,6 +65,13 @@ describe("a body under nginx", function()
     assert.matches("^false\t%[Synapsys%] ctx:sleep cannot wait here", lines[4])
   end)
 
+  it("takes its light threads with it when it ends", function()
+    site:run("leave_a_thread")
+    system.write(site.folder .. "/thread", "")
+    site:beats("pid", 2)
+    assert.same({}, (openresty.journal(site)))
+  end)
+
   it("fails if it calls ngx.exit, which would leave it running for ever", function()
     assert.matches("ngx.exit cannot end a run", site:run("exit", "failed")[1])
     assert.matches("%[error%][^\n]*%[Synapsys%] 'exit' failed", nginx:error_log())
@@ -152,6 +159,36 @@ describe("a worker under nginx", function()
   it("says what to set if it cannot make its lock", function()
     local nginx = openresty.start(site, { env = { SCRATCH = site.folder .. "/absent" } })
     openresty.await_log(nginx, "absent/synapsys%-%d+: No such file.-set the option lock_dir")
+  end)
+
+  it("reports an outage at nginx's default log level, and as a warning below it", function()
+    local env = { SYNAPSYS_CORE_URL = "http://127.0.0.1:" .. system.free_port() }
+    for _, level in ipairs({ "error", "warn" }) do
+      local nginx = openresty.start(site, { log_level = level, env = env })
+      assert.equal(level, openresty.await_log(nginx, "%[(%l+)%][^\n]*%[Synapsys%][^\n]*refused"))
+      nginx:close()
+    end
+  end)
+
+  -- Debian's nginx has no privileged agent, so a worker poses as one.
+  local function start_as_agent(options)
+    local http = [[init_worker_by_lua_block {
+      require("ngx.process").type = function() return "privileged agent" end
+      local worker = require("spec.hosts.programs.nginx_bodies")
+      local ok = require("synapsys.host.openresty").attach(worker, { lock_dir = "@FOLDER@", %s })
+      ngx.log(ngx.WARN, "attach gave ", ok, ", and pid is ", worker:status().processes.pid.state)
+    }]]
+    return site:keep(Nginx.start({ http = http:format(options), env = site:env() }))
+  end
+
+  it("runs in the privileged agent only when told to, and otherwise asks", function()
+    local nginx = start_as_agent("")
+    openresty.await_log(nginx, "in the privileged agent; set the option run_in.*attach gave nil")
+    nginx = start_as_agent('run_in = "workers"')
+    openresty.await_log(nginx, "attach gave true, and pid is unknown")
+    assert.same({}, openresty.owners(nginx))
+    nginx = start_as_agent('run_in = "agent"')
+    assert.same(nginx:worker_pids(), { tonumber(site:run("pid")[1]) })
   end)
 
   it("leaves print and ngx.log alone when capture is off", function()

@@ -1,9 +1,7 @@
 --- Runs a worker inside a cqueues controller. Bodies may use cqueues sockets.
 local condition = require("cqueues.condition")
 local cqueues = require("cqueues")
-local errors = require("synapsys.base.errors")
 local host = require("synapsys.host")
-local native = require("synapsys.native")
 
 local adapter = {}
 
@@ -15,10 +13,13 @@ local adapter = {}
 function adapter.attach(worker, queue)
   queue = queue or cqueues.running()
   if cqueues.type(queue) ~= "controller" then
-    errors.misuse("attach needs a cqueues controller as its second argument")
+    error("[Synapsys] attach needs a cqueues controller as its second argument", 0)
   end
-  local started, link
-  started, link = host.attach(worker, {
+  local link
+  return host.attach(worker, {
+    started = function(started)
+      link = started
+    end,
     spawn = function(main)
       return queue:wrap(main)
     end,
@@ -36,14 +37,14 @@ function adapter.attach(worker, queue)
       end
       return false
     end,
-    pause = function(seconds)
+    pause = function(seconds, can_yield)
       local controller, is_its_own_coroutine = cqueues.running()
       if controller then
-        return is_its_own_coroutine and native.can_yield() and (cqueues.sleep(seconds) or true)
+        return is_its_own_coroutine and can_yield and (cqueues.sleep(seconds) or true)
       end
       local ok, problem = queue:step(seconds)
       if not ok then
-        link:log("error", "a cqueues coroutine failed: " .. errors.describe(problem))
+        link:log("error", "a cqueues coroutine failed: " .. tostring(problem))
       end
       return true
     end,
@@ -51,7 +52,6 @@ function adapter.attach(worker, queue)
       queue:cancel(worker:pollfd())
     end,
   })
-  return started, not started and link or nil
 end
 
 return adapter

@@ -1,9 +1,9 @@
 --- The interface between a worker and the program that hosts it. Every adapter is written on it.
-local RoundRobin = require("synapsys.host.round_robin")
+local Link = require("synapsys.host.link")
 local Service = require("synapsys.runtime.service")
 local Strands = require("synapsys.host.strands")
-local capture = require("synapsys.runtime.capture")
 local errors = require("synapsys.base.errors")
+local native = require("synapsys.native")
 local schema = require("synapsys.options.schema")
 local types = require("synapsys.options.types")
 
@@ -14,39 +14,87 @@ local types = require("synapsys.options.types")
 ---@field [3] fun(...: any): string?, boolean? the text, and whether it is an error
 ---@field always? boolean even when `capture_console` is off
 
---- A host that has no threads gives only the first few, and calls `worker:step()`.
+--- A host with threads gives the first four. One without calls `link:step()` instead.
 ---@class synapsys.host.Hooks
+---@field spawn? fun(main: fun(refusal: string?), within_run: boolean): any, string?
+---@field wait? fun(signal: any, seconds: number) may end early; with 0 it lets the loop turn
+---@field wake? fun(signal: any)
+---@field watch? fun(descriptor: integer) waits until it is readable, or less
+---@field signal? fun(): any makes something to wait on; by default an empty table
+---@field pause? fun(seconds: number, can_yield: boolean): any a shutdown's wait; false if it cannot
+---@field forward? fun(...: any): boolean, ... answers a yield that is meant for the host
+---@field storage? fun(): table? the running thread's own, if waits do not show as yields
 ---@field log? synapsys.Sink where the SDK's lines go
 ---@field taps? synapsys.host.Tap[]
 ---@field io? table the `io` that bodies see, if it is not the SDK's
+---@field started? fun(link: synapsys.host.Link) `attach` has started the worker
+---@field last_beat? fun() Core has heard all it will, though bodies remain
 ---@field closing? fun() the worker's descriptor is about to be closed
----@field last_beat? fun() Core has heard all it will, though bodies may remain
----@field spawn? fun(main: fun(refusal: string?), within_run: boolean): any, string?
----@field signal? fun(): any makes something to wait on
----@field wait? fun(signal: any, seconds: number) may end early; with 0 it lets the loop turn
----@field wake? fun(signal: any)
----@field watch? fun(descriptor: integer) waits until it is readable
----@field pause? fun(seconds: number): any lets the host run, from anywhere; false if it cannot
----@field forward? fun(...: any): boolean, ... answers a yield that is meant for the host
----@field storage? fun(): table? the running thread's own, if waits do not show as yields
-
----@class synapsys.host.Link
----@field settings table<string, any> the worker's, without the secret ones
----@field private service synapsys.Service
----@field private hooks synapsys.host.Hooks
-local Link = {}
-Link.__index = Link
+---@field status? fun(own: synapsys.Status): synapsys.Status while it has not started here
 
 local host = {}
 
-local EVENTS_PER_TURN = 64
-local THREAD_HOOKS = { "signal", "wait", "wake", "watch", "pause" }
-
 ---@type synapsys.Field[]
 local FIELDS = { { "taps", types.table }, { "io", types.table } }
-local CALLBACKS = "log closing last_beat spawn signal wait wake watch pause forward storage"
+local CALLBACKS = "spawn wait wake watch signal pause forward storage log started last_beat "
+  .. "closing status"
 for name in CALLBACKS:gmatch("%S+") do
   FIELDS[#FIELDS + 1] = { name, types.callback }
+end
+
+local OPTION_TYPES = { text = types.name, duration = types.timeout }
+
+local function new_table()
+  return {}
+end
+
+---@param given any
+---@return synapsys.host.Hooks
+local function read_hooks(given)
+  local hooks = schema.read(FIELDS, given, "a host")
+  for _, name in ipairs({ "spawn", "wait", "wake", "watch" }) do
+    if not hooks[name] and (hooks.spawn or hooks.wait or hooks.wake or hooks.watch) then
+      errors.misuse("a host with threads needs spawn, wait, wake and watch; %s is missing", name)
+    end
+  end
+  for _, tap in ipairs(hooks.taps or {}) do
+    if type(tap) ~= "table" or type(tap[1]) ~= "table" or type(tap[3]) ~= "function" then
+      errors.misuse("each of a host's taps must be { table, key, function }")
+    end
+  end
+  hooks.signal = hooks.signal or new_table
+  hooks.pause = hooks.pause
+    or function(seconds)
+      hooks.wait(hooks.signal(), seconds)
+      return true
+    end
+  return hooks
+end
+
+---@param worker synapsys.Worker
+---@param elsewhere fun(own: synapsys.Status): synapsys.Status
+local function borrow_status(worker, elsewhere)
+  local own_status = worker.status
+  rawset(worker, "status", function(self)
+    local status, problem = own_status(self)
+    if status and status.connection == "not_started" then
+      return elsewhere(status)
+    end
+    return status, problem
+  end)
+end
+
+---@param worker synapsys.Worker
+---@param hooks synapsys.host.Hooks checked
+---@return synapsys.host.Link?
+local function take(worker, hooks)
+  local service = Service.of(worker, "attach")
+  if not service:claim("attach") then
+    return nil
+  elseif hooks.status then
+    borrow_status(worker, hooks.status)
+  end
+  return Link.new(worker, service, hooks)
 end
 
 --- Takes the worker for this host without starting it. Nil if the worker is disabled.
@@ -54,131 +102,57 @@ end
 ---@param hooks synapsys.host.Hooks
 ---@return synapsys.host.Link?
 function host.link(worker, hooks)
-  local service = Service.of(worker, "attach")
-  hooks = schema.read(FIELDS, hooks, "a host")
-  for _, name in ipairs(THREAD_HOOKS) do
-    if hooks.spawn and not hooks[name] then
-      errors.misuse("a host that has the hook spawn must also have %s", name)
-    end
-  end
-  if not service:claim("attach") then
-    return nil
-  end
-  service.log:use_host(hooks.log)
-  local link = setmetatable({ service = service, hooks = hooks, settings = service.settings }, Link)
-  local sites = service:sites(hooks.io)
-  for _, tap in ipairs(hooks.taps or {}) do
-    local wanted = service.settings.capture_console or tap.always
-    sites[#sites + 1] = wanted and capture.listening_site(tap[1], tap[2], tap[3]) or nil
-  end
-  capture.hold(link, sites)
-  return link
+  return take(worker, read_hooks(hooks))
 end
 
---- Links and starts the worker, and gives its events a thread if the host has threads.
+--- Starts the worker in this host. A disabled worker is left alone, and no hook is called.
 ---@param worker synapsys.Worker
 ---@param hooks synapsys.host.Hooks
 ---@return true? ok
----@return synapsys.host.Link|string|nil link_or_problem no link if the worker is disabled
+---@return string? problem
 function host.attach(worker, hooks)
-  local link = host.link(worker, hooks)
+  hooks = read_hooks(hooks)
+  local link = take(worker, hooks)
   if not link then
     return true
   end
   local started, problem = link:start()
   if not started then
-    link:release()
+    link:detach()
     return nil, problem
-  elseif hooks.spawn then
+  elseif hooks.started then
+    hooks.started(link)
+  end
+  if hooks.spawn then
     hooks.spawn(function()
       link:serve()
     end, false)
   end
-  return true, link
+  return true
 end
 
---- Starts the heartbeat.
----@param held? table<string, string|true> processes to report as `stopping`, with their run ids
----@return true? ok
----@return string? problem
-function Link:start(held)
-  local service, hooks = self.service, self.hooks
-  local stepper = not hooks.spawn and RoundRobin.new()
-  local started, problem = service:start({
-    scheduler = stepper or Strands.new(hooks),
-    held = held,
-    io = hooks.io,
-    on_last_beat = hooks.last_beat,
-    on_closing = function()
-      capture.release(self)
-      if hooks.closing then
-        hooks.closing()
-      end
-    end,
-  })
-  service.stepper = started and stepper or false
-  return started, problem
-end
+--- Calls a function on the host's own thread, for a wait that does not work in a coroutine.
+host.call = Strands.call
 
---- Gives back a worker that has not started.
-function Link:release()
-  capture.release(self)
-  self.service.claimed = self.service.supervisor ~= false
-end
-
---- Handles the worker's events until it has shut down. Call it on a thread of the host.
-function Link:serve()
-  local supervisor, hooks =
-    self.service.supervisor, --[[@as synapsys.Supervisor]]
-    self.hooks
-  local signal, handled = hooks.signal(), 0
-  while not supervisor.closed do
-    handled = handled + 1
-    if handled % EVENTS_PER_TURN == 0 then
-      hooks.wait(signal, 0)
-    elseif not supervisor:dispatch() then
-      hooks.watch(supervisor.engine:pollfd())
-    end
+--- Checks an adapter's options, and gives durations in seconds.
+---@param given any
+---@param kinds table<string, "text"|"duration"|string[]> by name; a list has the allowed words
+---@return table<string, any>
+function host.options(given, kinds)
+  local fields = {}
+  for name, kind in pairs(kinds) do
+    fields[#fields + 1] = { name, type(kind) == "table" and types.word(kind) or OPTION_TYPES[kind] }
   end
+  return schema.read(fields, given, "attach")
 end
 
---- Whether the worker has been shut down.
----@return boolean
-function Link:is_over()
-  local supervisor = self.service.supervisor
-  return self.service.retired or supervisor and supervisor.closed
-end
+--- Makes or checks a folder for this user alone inside `parent`, and returns its path.
+---@type fun(parent: string): string?, string?
+host.private_folder = native.private_folder
 
---- Writes one of the SDK's own lines.
----@param level synapsys.Level
----@param message string
-function Link:log(level, message)
-  self.service.log:write(level, message)
-end
-
---- Calls the function from `serve` or `step` after that long, or when the worker shuts down.
----@param seconds number
----@param fn fun()
-function Link:after(seconds, fn)
-  self.service.supervisor.pending:after(seconds, fn)
-end
-
---- For a host that cannot watch a descriptor: `connect` gets the path of a Unix socket in the
---- folder, and that connection then gets a byte whenever there are events.
----@param folder string
----@param connect fun(path: string)
----@return true? ok
----@return string? problem
-function Link:relay(folder, connect)
-  return self.service.engine:relay(folder, connect)
-end
-
---- Fails every run, for when the host will never resume their threads.
----@param reason string
-function Link:abandon(reason)
-  for _, run in pairs(self.service.supervisor.runs) do
-    run:finish_at_once(reason)
-  end
-end
+--- Takes one of a file's numbered locks without waiting: false if another has it. It lasts until
+--- its `release` method is called, or the program ends.
+---@type fun(path: string, number: integer): any, string?
+host.try_lock = native.try_lock
 
 return host

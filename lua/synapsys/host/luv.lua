@@ -1,5 +1,4 @@
 --- Runs a worker on a libuv loop: luv, Luvit or Neovim.
-local errors = require("synapsys.base.errors")
 local host = require("synapsys.host")
 local uv = require("luv")
 
@@ -7,47 +6,79 @@ local adapter = {}
 
 local LONGEST_TIMER_MS = 86400000
 
+local vim = rawget(_G, "vim")
+
+--- The editor shows every message, so a healthy worker's lines are left out.
+---@type synapsys.Sink
+local function notify(level, message)
+  if level == "warn" or level == "error" then
+    vim.schedule(function()
+      vim.notify(message, vim.log.levels[level:upper()])
+    end)
+  end
+end
+
+local function hear_notify(message, level)
+  return tostring(message), type(level) == "number" and level >= vim.log.levels.WARN
+end
+
 --- Starts the worker. It then keeps the loop alive until `worker:shutdown()`.
 ---@param worker synapsys.Worker
 ---@return true? ok
 ---@return string? problem
 function adapter.attach(worker)
-  local poll, timer, idle
-  local function closing()
-    for _, handle in ipairs({ poll, timer, idle }) do
-      if not handle:is_closing() then
-        handle:close()
-      end
-    end
-  end
-  local started, link = host.attach(worker, { closing = closing })
-  if type(link) ~= "table" then
-    return started, link
-  end
-  poll, timer, idle = uv.new_poll(worker:pollfd()), uv.new_timer(), uv.new_idle()
+  local link, poll, timer, idle, on_due
 
   local function step()
-    -- luv ends the program if a callback raises.
-    local ok, live = pcall(worker.step, worker)
-    if not ok then
-      link:log("error", "step failed: " .. errors.describe(live))
-    end
+    link:step()
     if poll:is_closing() then
       return
+    elseif not poll:is_active() then
+      poll:start("r", on_due)
     end
     local timeout = worker:timeout()
     idle:stop()
     timer:stop()
     if timeout == 0 then
-      idle:start(step) -- a timer of no length would run again before any I/O
+      idle:start(on_due) -- a timer of no length would run again before any I/O
     elseif timeout then
       uv.update_time()
-      timer:start(math.min(math.ceil(timeout * 1000), LONGEST_TIMER_MS), 0, step)
+      timer:start(math.min(math.ceil(timeout * 1000), LONGEST_TIMER_MS), 0, on_due)
     end
   end
 
-  poll:start("r", step)
-  return true
+  --- Neovim refuses its API to a loop's callback. It also turns the loop inside a body that calls
+  --- `vim.wait`, so nothing may ask for another step until this one is over.
+  local function schedule_step()
+    poll:stop()
+    timer:stop()
+    idle:stop()
+    vim.schedule(step)
+  end
+  on_due = vim and schedule_step or step
+
+  return host.attach(worker, {
+    log = vim and notify,
+    taps = vim and { { vim, "notify", hear_notify } },
+    started = function(started)
+      link, poll, timer, idle = started, uv.new_poll(worker:pollfd()), uv.new_timer(), uv.new_idle()
+      poll:start("r", on_due)
+      if vim then
+        vim.api.nvim_create_autocmd("VimLeavePre", {
+          callback = function()
+            worker:shutdown()
+          end,
+        })
+      end
+    end,
+    closing = function()
+      for _, handle in ipairs({ poll, timer, idle }) do
+        if not handle:is_closing() then
+          handle:close()
+        end
+      end
+    end,
+  })
 end
 
 return adapter

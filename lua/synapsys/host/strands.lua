@@ -2,37 +2,75 @@
 --- called a strand, so that it can use the host's sockets. A run keeps its strands for its later
 --- tasks, since some hosts free a thread only with the one that made it.
 local current = require("synapsys.runtime.current")
+local errors = require("synapsys.base.errors")
 local native = require("synapsys.native")
 
-local now = native.now
+local now, running, yield = native.now, coroutine.running, coroutine.yield
 local unpack = table.unpack or unpack ---@diagnostic disable-line: deprecated
 
 ---@class synapsys.Strand
 ---@field task synapsys.Task|false
 ---@field signal? any
 ---@field asleep? boolean
+---@field in_line? boolean
 
 ---@class synapsys.Strands: synapsys.Scheduler
+---@field abandoned? boolean the host will resume no thread again
 ---@field package hooks synapsys.host.Hooks
 ---@field package worked number seconds of tasks' work since the host's loop last had a turn
+---@field package line table<integer, synapsys.Strand> those that wait to work after that turn
+---@field package first integer
+---@field package last integer
+---@field package front synapsys.Strand|false the one that is letting the loop turn
 local Strands = {}
 Strands.__index = Strands
 
 local SLICE = 0.002
 local LONGEST_WAIT = 86400
+local LONGEST_IN_LINE = 10 -- in case the host has ended the thread at the front
 local NOTHING = { n = 0 }
 local TASK = "synapsys.task" -- the key in a thread's storage
 
+local CALL = {}
+
+--- The host's threads that are inside `Strands.call`, and for whom.
+---@type table<thread, synapsys.Task>
+local lent = setmetatable({}, { __mode = "k" })
+
+--- Set once a host that suspends tasks without a yield has run one.
+---@type (fun(): table?)?
+local host_storage
+
 -- While there are none, other code's output does not even look for a task.
-local hidden_strands = 0
+local out_of_sight = 0
+
+--- For code that runs for a task outside the task's own coroutines.
+---@return synapsys.Task?
+local function lookup()
+  local storage = host_storage and host_storage()
+  local strand = storage and storage[TASK]
+  return lent[running()] or strand and strand.task or nil
+end
+
+---@param change integer
+local function count_out_of_sight(change)
+  out_of_sight = out_of_sight + change
+  current.lookup = out_of_sight > 0 and lookup
+end
 
 ---@param hooks synapsys.host.Hooks
 ---@return synapsys.Strands
 function Strands.new(hooks)
-  return setmetatable(
-    { now = now, most_spare_threads = math.huge, hooks = hooks, worked = 0 },
-    Strands
-  )
+  return setmetatable({
+    now = now,
+    most_spare_threads = math.huge,
+    hooks = hooks,
+    worked = 0,
+    line = {},
+    first = 1,
+    last = 0,
+    front = false,
+  }, Strands)
 end
 
 ---@param self synapsys.Strands
@@ -42,9 +80,6 @@ local function rest(self, strand, seconds)
   strand.signal = strand.signal or self.hooks.signal()
   strand.asleep = seconds > 0
   self.hooks.wait(strand.signal, math.min(seconds, LONGEST_WAIT))
-  if strand.asleep or seconds == 0 then -- a wake may come without the loop's having turned
-    self.worked = 0
-  end
   strand.asleep = false
 end
 
@@ -54,6 +89,32 @@ local function rouse(self, strand)
   if strand.asleep then
     strand.asleep = false
     self.hooks.wake(strand.signal)
+  end
+end
+
+--- All tasks together get one slice for each turn of the host's loop, in the order of asking.
+--- Otherwise many busy ones, or a few that only wake each other, would starve the host.
+---@param self synapsys.Strands
+---@param strand synapsys.Strand
+local function await_turn(self, strand)
+  if self.front then
+    self.last, strand.in_line = self.last + 1, true
+    self.line[self.last] = strand
+    rest(self, strand, LONGEST_IN_LINE)
+  end
+  self.front, strand.in_line = strand, false
+  if self.worked >= SLICE then
+    rest(self, strand, 0)
+    self.worked = 0
+  end
+  self.front = false
+  while not self.front and self.first <= self.last do
+    local following = self.line[self.first]
+    self.line[self.first], self.first = nil, self.first + 1
+    self.front = following.in_line and following or false
+  end
+  if self.front then
+    rouse(self, self.front --[[@as synapsys.Strand]])
   end
 end
 
@@ -78,6 +139,27 @@ local function answer_of(understood, ...)
   return understood and { n = select("#", ...), ... } or nil
 end
 
+--- Does on the host's thread what the task has yielded for. Nil if nobody knows what that is.
+---@param self synapsys.Strands
+---@param task synapsys.Task
+---@return table?
+local function answer_yield(self, task)
+  local yielded, forward =
+    task.yielded, --[[@as table]]
+    self.hooks.forward
+  task.yielded = nil
+  if not rawequal(yielded[1], CALL) then
+    return forward and answer_of(forward(unpack(yielded, 1, yielded.n)))
+  end
+  local thread = running()
+  lent[thread] = task
+  count_out_of_sight(1)
+  local answer = answer_of(true, pcall(unpack(yielded, 2, yielded.n)))
+  count_out_of_sight(-1)
+  lent[thread] = nil
+  return answer
+end
+
 ---@param self synapsys.Strands
 ---@param strand synapsys.Strand
 ---@param task synapsys.Task
@@ -86,7 +168,7 @@ local function run_task(self, strand, task)
   local answer = NOTHING ---@type table?
   while true do
     if self.worked >= SLICE and task.run.began then
-      rest(self, strand, 0) -- tasks that only wake each other would starve the host
+      await_turn(self, strand)
     end
     handle:enter(SLICE, math.huge)
     if hooks.storage then
@@ -94,7 +176,7 @@ local function run_task(self, strand, task)
     end
     local began = now()
     local state = advance(self, task, answer)
-    while state == "ready" and not task.handle:slice_is_spent() and not task.scope.first do
+    while state == "ready" and not handle:slice_is_spent() and not task.scope.first do
       state = advance(self, task, NOTHING)
     end
     engine:leave()
@@ -102,22 +184,15 @@ local function run_task(self, strand, task)
     if state == "done" then
       return
     elseif state == "foreign" then
-      answer = hooks.forward and answer_of(hooks.forward(unpack(task.yielded, 1, task.yielded.n)))
+      answer = answer_yield(self, task)
+    elseif state == "ready" then
+      self.worked = SLICE
     else
-      rest(self, strand, state == "parked" and math.max(task.deadline - now(), 0) or 0)
+      repeat
+        rest(self, strand, math.max(task.deadline - now(), 0))
+      until not task.parked or now() >= task.deadline
       task.parked = false
     end
-  end
-end
-
---- For code in a coroutine or thread that a body has made for itself.
----@param storage fun(): table?
----@return fun(): synapsys.Task?
-local function finder(storage)
-  return function()
-    local table = storage()
-    local strand = table and table[TASK]
-    return strand and strand.task or nil
   end
 end
 
@@ -129,7 +204,8 @@ local function live(self, strand, run)
   if storage then
     local table = storage() --[[@as table]]
     table[TASK] = table[TASK] or strand -- a run's strands may share one, which is then its body's
-    hidden_strands, current.lookup = hidden_strands + 1, current.lookup or finder(storage)
+    host_storage = storage
+    count_out_of_sight(1)
   end
   while strand.task or not run.finished do
     if strand.task then
@@ -145,8 +221,7 @@ local function live(self, strand, run)
     rouse(self, table.remove(run.spare_strands))
   end
   if storage then
-    hidden_strands = hidden_strands - 1
-    current.lookup = hidden_strands > 0 and current.lookup
+    count_out_of_sight(-1)
   end
 end
 
@@ -195,12 +270,35 @@ end
 ---@param supervisor synapsys.Supervisor
 ---@return boolean
 function Strands:drive(supervisor)
-  if not self.hooks.pause(SLICE) then
+  if self.abandoned then
+    native.is_ready(supervisor.engine:pollfd(), "r", SLICE)
+  elseif not self.hooks.pause(SLICE, native.can_yield()) then
     return false
   end
   while supervisor:dispatch() do
   end
   return true
+end
+
+local function rethrow(ok, ...)
+  if not ok then
+    error((...), 0)
+  end
+  return ...
+end
+
+--- Calls the function on the calling task's strand, or in place if it has none.
+---@param fn function
+---@param ... any
+---@return any ...
+function Strands.call(fn, ...)
+  local task = current.find()
+  if not (task and task.strand) or lent[running()] then
+    return fn(...)
+  elseif not task:can_wait() then
+    errors.cannot_wait("host.call")
+  end
+  return rethrow(yield(CALL, fn, ...))
 end
 
 return Strands

@@ -44,6 +44,64 @@ function bodies.deaf()
   record("ended")
 end
 
+function bodies.deaf_and_failing(ctx)
+  bodies.deaf(ctx)
+  error("too late")
+end
+
+function bodies.leave_a_thread()
+  ngx.thread.spawn(function()
+    await_file("thread")
+    record("outlived")
+  end)
+end
+
+function bodies.crowd(ctx)
+  local items, waiting = {}, 0
+  for index = 1, 1000 do
+    items[index] = index
+  end
+  local results = ctx:map(items, function(item)
+    waiting = waiting + 1
+    repeat
+      ngx.sleep(0.05)
+    until waiting == 1000
+    return item
+  end, { limit = 1000 })
+  print(#results .. " results, with " .. ngx.timer.running_count() .. " timers")
+end
+
+function bodies.spinning_crowd(ctx)
+  local turns = {}
+  package.loaded.turns = turns
+  for index = 1, 100 do
+    ctx:spawn(function()
+      while true do
+        turns[index], turns.all = true, (turns.all or 0) + 1
+        ctx:sleep(0)
+        local done = os.clock() + 0.003
+        repeat
+        until os.clock() > done
+      end
+    end)
+  end
+end
+
+function bodies.spawn_for_ever(ctx)
+  package.loaded.spawned = 0
+  local function work()
+    ctx:defer(function()
+      package.loaded.spawned = package.loaded.spawned + 1
+    end)
+    ctx:timeout("1h", ctx.spawn, ctx, type, 1)
+  end
+  while true do
+    local first, second = ctx:spawn(work), ctx:spawn(work)
+    first:wait()
+    second:wait()
+  end
+end
+
 function bodies.log()
   ngx.log(ngx.INFO, "info ", 1, " ", nil, " ", true, " ", ngx.null)
   ngx.log(ngx.ERR, "an error")

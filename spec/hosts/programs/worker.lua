@@ -6,7 +6,7 @@ local returns = require("synapsys.cheetah").client({
   token = "cheetah",
   client_id = "host",
 })
-local worker = synapsys.new({ returns = returns })
+local worker = synapsys.new({ returns = returns, logger = package.loaded.logger })
 require("spec.hosts.programs.bodies")(worker, synapsys, returns)
 require("spec.hosts.programs.reader")(worker, "luasocket", function(port, ctx)
   local connection = ctx:socket(require("socket").tcp())

@@ -5,6 +5,7 @@ local Child = require("spec.support.child")
 local Nginx = require("spec.support.nginx")
 local luanti = require("spec.hosts.support.luanti")
 local programs = require("spec.hosts.support.programs")
+local servers = require("spec.hosts.support.servers")
 local system = require("spec.support.system")
 
 local WORKER = 'local worker = require("spec.hosts.programs.worker")\n'
@@ -45,6 +46,70 @@ local CQUEUES = [[
     assert(worker:shutdown())
   end)
   assert(queue:loop())
+]]
+
+local COPAS = [[
+  local copas, socket = require("copas"), require("socket")
+  require("spec.hosts.programs.reader")(worker, "own_sockets", function(port)
+    local connection = assert(socket.connect("127.0.0.1", port))
+    connection:settimeout(0)
+    return copas.receive(connection)
+  end)
+  assert(require("synapsys.host.copas").attach(worker))
+  while not io.open(os.getenv("SCRATCH") .. "/quit") do
+    copas.addthread(function() print("host noise") end)
+    copas.step(0.02)
+  end
+  local over = false
+  copas.addthread(function() over = assert(worker:shutdown()) end)
+  while not over do copas.step() end
+]]
+
+local STRICT = 'require("strict").on()\n'
+
+local TARANTOOL = [[
+  require("spec.hosts.programs.reader")(worker, "own_sockets", function(port)
+    return assert(require("socket").tcp_connect("127.0.0.1", port)):read("\n"):sub(1, -2)
+  end)
+  assert(require("synapsys.host.tarantool").attach(worker))
+  require("fiber").create(function()
+    while true do
+      print("host noise")
+      require("fiber").sleep(0.02)
+    end
+  end)
+]]
+
+-- The adapter shows the editor only warnings, so the worker is given a logger of its own.
+local NEOVIM_LOG = [[
+  package.loaded.logger = function(_, line) io.stderr:write(line, "\n") end
+]]
+
+local NEOVIM = [[
+  assert(require("synapsys.host.luv").attach(worker))
+  vim.loop.new_timer():start(20, 20, function()
+    io.write("host noise\n")
+    if io.open(os.getenv("SCRATCH") .. "/quit") then
+      vim.schedule(function() vim.cmd("qall") end)
+    end
+  end)
+]]
+
+local HAPROXY = [[
+  require("spec.hosts.programs.reader")(worker, "own_sockets", function(port)
+    return require("synapsys.host").call(function()
+      local connection = core.tcp()
+      assert(connection:connect("127.0.0.1", port))
+      return connection:receive("*l")
+    end)
+  end)
+  require("examples.haproxy.adapter").attach(worker)
+  core.register_task(function()
+    while true do
+      print("host noise")
+      core.msleep(20)
+    end
+  end)
 ]]
 
 local NGINX = [[
@@ -116,7 +181,33 @@ local function lua_host(name, source, vm)
   }
 end
 
+-- `host` gets its `start`, which runs the source in one of servers.lua's programs.
+local function server_host(host, program, source)
+  host.has_sockets = source:find("own_sockets") ~= nil
+  function host.start(site)
+    local child = servers.run(site, program, (host.prologue or "") .. WORKER .. source, {
+      wrap = function(words)
+        return with_pipe(site, words)
+      end,
+    })
+    return handle(child, function()
+      system.write(site.folder .. "/quit", "")
+      return host.signal and child:signal(host.signal)
+    end)
+  end
+  return host
+end
+
 local hosts = {
+  server_host({ name = "Copas" }, "luajit", COPAS),
+  server_host({ name = "HAProxy", signal = "USR1" }, "haproxy", HAPROXY),
+  -- Debian's LuaSocket crashes Neovim at its first connection, with or without the SDK.
+  server_host({ name = "Neovim", lacks_luasocket = true, prologue = NEOVIM_LOG }, "neovim", NEOVIM),
+  server_host(
+    { name = "Tarantool", signal = "TERM", lacks_luasocket = true, prologue = STRICT },
+    "tarantool",
+    TARANTOOL
+  ),
   lua_host("worker:run()", "assert(worker:run())"),
   {
     name = "a stepped loop",

@@ -9,14 +9,25 @@ local HTTP = [[
   init_worker_by_lua_block {
     local worker = require("spec.hosts.programs.nginx_bodies")
     assert(require("synapsys.host.openresty").attach(worker, { lock_dir = os.getenv("SCRATCH") }))
+    WATCH
   }
   exit_worker_by_lua_block { require("synapsys.host.openresty").exit() }
 ]]
 
--- The options are those of spec.support.nginx. `http` and `env` are added to the worker's own.
+local WATCH = [[
+  ngx.timer.every(0.02, function()
+    local file = io.open(os.getenv("SCRATCH") .. "/seen." .. ngx.worker.pid(), "w")
+    file:write((function() %s end)())
+    file:close()
+  end)
+]]
+
+-- Each nginx worker keeps what the Lua of `options.watch` returns in the file `seen.PID`.
+-- The other options are those of spec.support.nginx. `http` and `env` add to the worker's own.
 function openresty.start(site, options)
   options = options or {}
-  options.http, options.env = HTTP .. (options.http or ""), site:env(options.env)
+  local http = HTTP:gsub("WATCH", { WATCH = options.watch and WATCH:format(options.watch) or "" })
+  options.http, options.env = http .. (options.http or ""), site:env(options.env)
   return site:keep(Nginx.start(options))
 end
 

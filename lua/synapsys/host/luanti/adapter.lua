@@ -1,8 +1,5 @@
 --- Steps a worker from Luanti's server step. `_G` is the mods' sandbox.
-local errors = require("synapsys.base.errors")
 local host = require("synapsys.host")
-local schema = require("synapsys.options.schema")
-local types = require("synapsys.options.types")
 
 local adapter = {}
 
@@ -10,9 +7,6 @@ local sandbox = _G ---@type table
 
 local LOG_LEVELS = { debug = "info", info = "action", warn = "warning", error = "error" }
 local UNCAPTURED = { verbose = true, trace = true }
-
----@type synapsys.Field[]
-local FIELDS = { { "budget", types.timeout } }
 
 --- Lends the SDK the sandbox's own forms of what the trusted load left out.
 function adapter.enter_sandbox()
@@ -27,7 +21,8 @@ function adapter.refuse_exposed(paths)
     if allowed and file then
       file:close()
       if sandbox.core.settings:get_bool("secure.enable_security", true) then
-        errors.misuse("every mod can read %s; move it out of the world, game and mod folders", path)
+        local advice = "; move it out of the world, game and mod folders"
+        error("[Synapsys] every mod can read " .. path .. advice, 0)
       end
     end
   end
@@ -56,25 +51,20 @@ end
 ---@return true? ok
 ---@return string? problem
 function adapter.attach(worker, options)
-  local budget = schema.read(FIELDS, options, "attach").budget
-  local started, link = host.attach(worker, {
+  local budget = host.options(options, { budget = "duration" }).budget
+  return host.attach(worker, {
     log = adapter.sink,
     io = sandbox.io,
     taps = { { sandbox.core, "log", hear_log } },
+    started = function(link)
+      sandbox.core.register_globalstep(function()
+        link:step(budget)
+      end)
+      sandbox.core.register_on_shutdown(function()
+        worker:shutdown()
+      end)
+    end,
   })
-  if type(link) == "table" then
-    sandbox.core.register_globalstep(function()
-      -- Luanti stops the server if a callback raises.
-      local ok, raised = pcall(worker.step, worker, budget)
-      if not ok then
-        link:log("error", "step failed: " .. errors.describe(raised))
-      end
-    end)
-    sandbox.core.register_on_shutdown(function()
-      worker:shutdown()
-    end)
-  end
-  return started, not started and link --[[@as string]] or nil
 end
 
 return adapter

@@ -1,12 +1,12 @@
 --- Threads, waits and output under nginx. Each run has a timer of its own, since a long-lived timer
 --- never frees the coroutines that it makes. The run's tasks are light threads of that timer.
-local ambient = require("synapsys.base.ambient")
-local errors = require("synapsys.base.errors")
 
 --- Filled in once this nginx worker owns the worker.
 ---@class synapsys.OpenRestyLine
 ---@field link synapsys.host.Link
 ---@field listen fun() waits for the worker's next event
+---@field changed fun() a run may have changed its state
+---@field hand_over fun() lets another nginx worker take over
 
 local TICK = 0.001 -- anything shorter does not let nginx's event loop run
 local TICKS_FOR_A_TIMER = 5
@@ -28,7 +28,14 @@ end
 
 --- It would end the timer, and leave the run in flight for ever.
 local function refuse_exit()
-  errors.misuse("ngx.exit cannot end a run; return from the body instead")
+  error("[Synapsys] ngx.exit cannot end a run; return from the body instead", 0)
+end
+
+--- The SDK's warnings tell of outages, so they go as errors where `error_log` would hide them.
+---@type synapsys.Sink
+local function log(level, message)
+  local hidden = level == "warn" and require("ngx.errlog").get_sys_filter_level() < ngx.WARN
+  ngx.log(hidden and message:find("^%[Synapsys%]") and ngx.ERR or ngx[LOG_LEVELS[level]], message)
 end
 
 ---@param line synapsys.OpenRestyLine
@@ -38,7 +45,10 @@ return function(line)
 
   local function on_timer(_, main)
     unconfirmed[main] = nil
+    line.changed()
     main()
+    line.changed()
+    return ngx.exit(ngx.OK) -- ends any light thread that the body has left
   end
 
   --- Past lua_max_running_timers nginx drops a timer, and tells only its error log.
@@ -55,8 +65,9 @@ return function(line)
   end
 
   return {
-    log = function(level, message)
-      ngx.log(ngx[LOG_LEVELS[level]], message)
+    log = log,
+    last_beat = function()
+      line.hand_over()
     end,
     taps = { { ngx, "log", hear_log }, { ngx, "exit", refuse_exit, always = true } },
     spawn = function(main, within_run)
@@ -81,16 +92,15 @@ return function(line)
     end,
     watch = function()
       confirm_timers()
+      line.changed()
       line.listen()
     end,
-    pause = function(seconds)
+    pause = function(seconds, can_yield)
       if ngx.get_phase() == "exit_worker" then -- the event loop is over
         line.link:abandon("nginx exited before it could end or clean up")
-      elseif not ambient.can_yield() then
-        return false
+        return true
       end
-      ambient.pause(seconds)
-      return true
+      return can_yield and pcall(ngx.sleep, seconds) -- some phases forbid it
     end,
     storage = function()
       return ngx.get_phase() == "timer" and ngx.ctx or nil

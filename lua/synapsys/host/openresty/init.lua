@@ -1,23 +1,24 @@
 --- Runs a worker inside nginx. One nginx worker at a time owns it.
 local Ownership = require("synapsys.host.openresty.ownership")
-local errors = require("synapsys.base.errors")
 local host = require("synapsys.host")
 local new_hooks = require("synapsys.host.openresty.hooks")
-local schema = require("synapsys.options.schema")
-local types = require("synapsys.options.types")
+local owner = require("synapsys.host.openresty.owner")
 
 ---@class synapsys.OpenRestyOptions
 ---@field lock_dir? string where nginx's workers may make a folder for the lock; default /tmp
+---@field run_in? "workers"|"agent" which kind of nginx process runs the bodies
 
 local adapter = {}
 
 local ELECTION_PAUSE = 0.1
-local FOREVER_MS = 2000000000
 
----@type synapsys.Field[]
-local FIELDS = { { "lock_dir", types.name, default = "/tmp" } }
+local OPTIONS = { lock_dir = "text", run_in = { "workers", "agent" } }
 
----@type synapsys.Worker[]
+-- The agent is another user, so it and the workers cannot share a lock.
+local WHICH_KIND = "attach was called in the privileged agent; set the option run_in to "
+  .. '"workers" or "agent", to say where bodies are to run'
+
+---@type table<synapsys.Worker, synapsys.OpenRestyLine>
 local attached = {}
 
 --- An obstacle is reported when it is met twice running: a dying owner's locks go one by one.
@@ -40,85 +41,12 @@ local function win_election(link, ownership)
   return false
 end
 
---- On QUIT or reload nginx fires pending timers early. It drops that one too if
---- lua_max_running_timers is used up, so the flag is also read once each heartbeat interval.
----@param worker synapsys.Worker
----@param link synapsys.host.Link
----@param ownership synapsys.Ownership
-local function watch_for_exit(worker, link, ownership)
-  local function check()
-    if link:is_over() then
-      return
-    elseif ngx.worker.exiting() then
-      worker:shutdown()
-    else
-      ownership:take()
-      link:after(link.settings.heartbeat_interval, check)
-    end
-  end
-  local function on_timer(premature)
-    if premature then
-      check()
-    elseif not link:is_over() then
-      ngx.timer.at(FOREVER_MS / 1000, on_timer)
-    end
-  end
-  on_timer(false)
-  link:after(0, check)
-end
-
----@param worker synapsys.Worker
----@return boolean
-local function has_bodies(worker)
-  for _, process in pairs(worker:status().processes) do
-    if process.state == "running" or process.state == "stopping" then
-      return true
-    end
-  end
-  return false
-end
-
----@param worker synapsys.Worker
----@param link synapsys.host.Link
----@param ownership synapsys.Ownership
----@param line synapsys.OpenRestyLine
-local function serve(worker, link, ownership, line)
-  local started, problem = link:start()
-  if not started then
-    return ngx.log(ngx.ERR, problem)
-  end
-  link:log("debug", "nginx worker " .. ngx.worker.pid() .. " owns the worker")
-  watch_for_exit(worker, link, ownership)
-  local socket = ngx.socket.tcp()
-  socket:settimeouts(1000, 1000, FOREVER_MS)
-  function line.listen()
-    local heard, why_not = socket:receiveany(256)
-    assert(heard or link:is_over(), why_not)
-  end
-  local ok
-  ok, problem = link:relay(ownership.folder, function(path)
-    assert(socket:connect("unix:" .. path))
-  end)
-  if ok then
-    ok, problem = pcall(link.serve, link)
-  end
-  socket:close()
-  if not ok then
-    link:log("error", "cannot hear from the heartbeat thread: " .. problem)
-    worker:shutdown(0)
-  end
-  -- A body that ignored the stop must not run beside its successor.
-  while has_bodies(worker) do
-    ngx.sleep(ELECTION_PAUSE)
-  end
-end
-
-local function stand_for_owner(_, worker, link, ownership, line)
-  if win_election(link, ownership) then
-    serve(worker, link, ownership, line)
+local function stand_for_owner(_, worker, ownership, line)
+  if win_election(line.link, ownership) then
+    owner.reign(worker, ownership, line)
     ownership:release()
   end
-  link:release()
+  line.link:detach()
 end
 
 --- Call it in `init_worker_by_lua`, in every nginx worker.
@@ -128,37 +56,49 @@ end
 ---@return string? problem
 function adapter.attach(worker, options)
   if not rawget(_G, "ngx") then
-    errors.misuse("synapsys.host.openresty works only inside nginx")
+    error("[Synapsys] synapsys.host.openresty works only inside nginx", 0)
   end
-  local lock_dir, process = schema.read(FIELDS, options, "attach").lock_dir, require("ngx.process")
-  local line = {}
-  local link = host.link(worker, new_hooks(line))
+  local values, process = host.options(options, OPTIONS), require("ngx.process")
+  local line, ownership = {}, nil
+  local hooks = new_hooks(line)
+  function hooks.status(own)
+    return owner.status(ownership --[[@as synapsys.Ownership]], own)
+  end
+  local link = host.link(worker, hooks)
   if not link then
-    return true
-  elseif process.type() == "privileged agent" then
-    link:release() -- it is another user, so it would not see the workers' locks
     return true
   end
   line.link = link
-  local ownership = Ownership.new(lock_dir, link.settings, process.get_master_pid())
-  local ok, problem = ownership:prepare()
+  ownership = Ownership.new(values.lock_dir or "/tmp", link.settings, process.get_master_pid())
+  local kind = process.type() == "privileged agent" and "agent" or "workers"
+  if values.run_in and values.run_in ~= kind then
+    link:detach()
+    return true
+  end
+  local ok, problem = nil, WHICH_KIND ---@type any, string?
+  if values.run_in or kind == "workers" then
+    ok, problem = ownership:prepare()
+  end
   if ok then
-    ok, problem = ngx.timer.at(0, stand_for_owner, worker, link, ownership, line)
+    ok, problem = ngx.timer.at(0, stand_for_owner, worker, ownership, line)
   end
   if not ok then
-    link:release()
+    link:detach()
     link:log("error", "cannot attach the worker: " .. problem)
     return nil, "[Synapsys] cannot attach the worker: " .. problem
   end
-  attached[#attached + 1] = worker
+  attached[worker] = line
   return true
 end
 
 --- Call it in `exit_worker_by_lua`. It sends the final beat when nginx ends without a graceful
 --- shutdown, as on TERM.
 function adapter.exit()
-  for _, worker in ipairs(attached) do
+  for worker, line in pairs(attached) do
     worker:shutdown()
+    if line.hand_over then
+      line.hand_over()
+    end
   end
 end
 

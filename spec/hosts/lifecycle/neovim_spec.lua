@@ -1,0 +1,1 @@
+require("spec.hosts.support.lifecycle")("Neovim")
