@@ -114,10 +114,11 @@ bool reactor_post(Reactor *reactor, Job *job) {
   return is_new;
 }
 
-void reactor_let_go(const Reactor *reactor) {
+void reactor_let_go(Reactor *reactor) {
   unsigned sleeps = atomic_load(&reactor->sleeps);
-  while (POLLER_HOLDS_FILES && sleeps % 2 == 1 && atomic_load(&reactor->sleeps) == sleeps)
-    sched_yield();
+  if (!POLLER_HOLDS_FILES || sleeps % 2 == 0) return;
+  reactor_wake(reactor); // this may be a later sleep than the one that the posting ended
+  while (atomic_load(&reactor->sleeps) == sleeps) sched_yield();
 }
 
 void reactor_wake(Reactor *reactor) {

@@ -52,7 +52,7 @@ bool reactor_start(Reactor *reactor, const ReactorOwner *methods, void *owner);
 bool reactor_post(Reactor *reactor, Job *job);
 
 // After posting a job that clears a watch: returns once closing its descriptor frees the port.
-void reactor_let_go(const Reactor *reactor);
+void reactor_let_go(Reactor *reactor);
 
 // From any thread: brings on a turn, and with it `advance`.
 void reactor_wake(Reactor *reactor);
