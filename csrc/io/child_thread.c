@@ -110,6 +110,17 @@ static bool read_the_rest(Child *child) {
   return held;
 }
 
+static void await_program(Tending *tending) {
+  Spawned *spawned = &tending->child->spawned;
+  bool ended = false;
+  while (!ended && has_time(tending)) {
+    turn(tending, true, spawned->news < 0 || tending->timetable.sent == SIGKILL);
+    bool may_be_lost = spawned->starting && tending->timetable.sent == SIGTERM;
+    ended = spawn_check(spawned);
+    if (may_be_lost && !ended && !spawned->starting) family_signal(spawned->leader, SIGTERM);
+  }
+}
+
 static void end_leftovers(Tending *tending) {
   Child *child = tending->child;
   pthread_mutex_lock(&child->lock);
@@ -126,8 +137,7 @@ static void end_leftovers(Tending *tending) {
 void *child_tend(void *argument) {
   Child *child = argument;
   Tending tending = {child, .give_up_at = NEVER, .pause = SHORTEST_PAUSE};
-  do turn(&tending, true, child->spawned.news < 0 || tending.timetable.sent == SIGKILL);
-  while (!spawn_check(&child->spawned) && has_time(&tending));
+  await_program(&tending);
 
   bool spared = child->plan.spares_background && !tending.timetable.sent;
   bool suspect = read_the_rest(child) || tending.timetable.sent;

@@ -145,6 +145,7 @@ static int start_under_keeper(Spawned *spawned, const Launch *launch) {
 
 bool spawn(Spawned *spawned, const Launch *launch, Buffer *problem) {
   *spawned = (Spawned){.news = -1, .kept = host_may_reap()};
+  spawned->starting = spawned->kept;
   char path[SPAWN_PATH_BYTES];
   Search search = {launch->words[0], launch->folder, launch->variables};
   if (!spawn_find(&search, path, problem)) return false;
@@ -172,6 +173,7 @@ static Ending read_report(Spawned *spawned) {
   ssize_t size;
   while ((size = read(spawned->news, bytes, sizeof bytes)) > 0)
     buffer_add(&spawned->report, (Text){bytes, (size_t)size});
+  spawned->starting = spawned->report.size == 0;
   if (size < 0) return (Ending){ENDING_NONE, 0};
 
   Ending keepers = reap(spawned->leader, 0); // it has closed its descriptors, so this is brief

@@ -27,6 +27,7 @@ typedef struct {
   pid_t leader; // of a new session and process group: the program, or its keeper
   int news;     // readable when spawn_check has work; -1 if it has to be called now and then
   bool kept;
+  bool starting; // the keeper is yet to start it, and may swallow a signal meanwhile
   Buffer report; // the keeper's
   Ending ending;
 } Spawned;

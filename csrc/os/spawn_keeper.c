@@ -4,12 +4,13 @@
 #include <signal.h>
 
 // A shell gives a signal as 128 plus its number, but also remarks on it, which an exit never
-// causes. Bash does so only outside its POSIX mode. The traps keep it alive, and do not pass on.
-static const char SCRIPT[] =
-    "trap : HUP INT QUIT TERM USR1 USR2 ALRM; [ -z \"$BASH_VERSION\" ] || set +o posix; "
-    "(eval \"set -- $SYNAPSYS_PREFIX \\\"\\$@\\\"\"; unset SYNAPSYS_PREFIX; exec \"$@\" 2>&5 "
-    "5>&-); "
-    "echo \"=$?\" >&2";
+// causes. Bash does so only outside its POSIX mode. The traps keep it alive, and do not pass on;
+// an empty line says that the program's process is rid of them.
+static const char SCRIPT[] = "trap : HUP INT QUIT TERM USR1 USR2 ALRM; "
+                             "[ -z \"$BASH_VERSION\" ] || set +o posix; "
+                             "(eval \"set -- $SYNAPSYS_PREFIX \\\"\\$@\\\"\"; "
+                             "unset SYNAPSYS_PREFIX; echo >&2; exec \"$@\" 2>&5 5>&-); "
+                             "echo \"=$?\" >&2";
 
 enum { SHELL_SIGNAL_BASE = 128 };
 
@@ -70,7 +71,7 @@ bool keeper_read(Text report, int *outcome) {
   for (size_t at = start; at < report.size && isdigit((unsigned char)report.data[at]); at++)
     code = (10 * code + (report.data[at] - '0')) % 1000;
   int number = code - SHELL_SIGNAL_BASE;
-  bool remarked = start > 1, never_remarked = number == SIGINT || number == SIGPIPE;
+  bool remarked = start > 2, never_remarked = number == SIGINT || number == SIGPIPE;
   *outcome = number > 0 && (remarked || never_remarked) ? -number : code;
   return true;
 }

@@ -41,6 +41,15 @@ for host, shell in pairs({
   describe("a child of a host that " .. host, function()
     local scratch = support.scratch(before_each, after_each)
 
+    it("gets SIGTERM, however soon after its start it is cancelled", function()
+      local source = [[worker:progressive("job", function(ctx)
+        for microseconds = 20, 2000, 20 do
+          ctx:timeout(microseconds / 1e6, ctx.exec, ctx, { "sleep", "60" }, { grace = "1h" })
+        end
+      end)]]
+      scratch.worker(source, nil, nil, shell):reaches("job", "idle", 1)
+    end)
+
     it("has its exact ending, and can be stopped", function()
       scratch.write("double.lua", "return function(_, number) return 2 * number end")
       local rig = scratch.worker(JOB, nil, nil, shell)
