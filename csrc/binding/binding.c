@@ -11,6 +11,8 @@ void define_class(lua_State *L, const char *name, const luaL_Reg *methods, lua_C
   lua_pushvalue(L, -1);
   lua_pushcclosure(L, collect, 1);
   lua_setfield(L, -2, "__gc");
+  lua_pushboolean(L, false); // in a sandbox, other scripts may get hold of an object
+  lua_setfield(L, -2, "__metatable");
   if (methods) {
     lua_newtable(L);
     lua_pushvalue(L, -2);

@@ -77,7 +77,7 @@ static int engine_create(lua_State *L) {
   return push_failure(L, "not enough memory");
 }
 
-// Arguments: the HTTP options, and a table of health_url, beat_url, probe, signals, stderr.
+// Arguments: the engine, HTTP options, and a table of health_url, beat_url, probe, signals, stderr.
 static int engine_connect(lua_State *L) {
   static const char *const probe_modes[] = {"advisory", "required", "only", NULL};
   Engine *engine = usable_engine(L, check_self(L));
@@ -239,14 +239,12 @@ static int engine_collect(lua_State *L) {
 
 void open_engine(lua_State *L) {
   static const luaL_Reg methods[] = {
-      {"connect", engine_connect},
       {"await_probe", engine_await_probe},
       {"problem", engine_problem},
       {"next_event", engine_next_event},
       {"leave", engine_leave},
       {"refuse", engine_refuse},
       {"pollfd", engine_pollfd},
-      {"relay", engine_relay},
       {"status", engine_status},
       {"state", engine_state},
       {"compose", engine_compose},
@@ -259,7 +257,12 @@ void open_engine(lua_State *L) {
       {"open", engine_open_method},
       {NULL, NULL},
   };
+  // These reach outside the program. As functions of the module, a sandbox can withhold them.
+  static const luaL_Reg functions[] = {
+      {"connect", engine_connect}, {"relay", engine_relay}, {NULL, NULL}};
   define_class(L, ENGINE_CLASS, methods, engine_collect);
+  luaL_getmetatable(L, ENGINE_CLASS);
+  luaL_setfuncs(L, functions, 1);
   lua_pushcfunction(L, engine_create);
   lua_setfield(L, -2, "engine");
   lua_pushcfunction(L, engine_is_quiet);

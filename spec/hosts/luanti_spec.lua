@@ -43,6 +43,17 @@ describe("a worker in Luanti", function()
     assert.matches("ERROR%[Server%]: %[Synapsys%] 'log' failed", server:stderr())
   end)
 
+  it("captures io.write where it goes to the null device, as in Luanti 5.17", function()
+    local mod = 'core.request_insecure_environment().io.output("/dev/null")\n'
+      .. luanti.TRUSTED_LOAD
+      .. [[{})
+        synapsys.worker:progressive("write", function() io.write("written\n") end)
+        assert(synapsys.attach(synapsys.worker))
+      ]]
+    luanti.start(site, { mods = { { "mine", mod } }, trusted = "mine" })
+    assert.same({ "written" }, site:run("write"))
+  end)
+
   it("masks the token, which the SDK's Lua does not know", function()
     local source = [[
       worker:progressive("leak", function() print("it is " .. %q .. "!") end)

@@ -24,6 +24,7 @@ return {
   lua = {
     root = "lua/synapsys",
     layers = {
+      { "host/luanti" }, -- it loads the whole SDK
       { "init", "worker", "context", "testing", "child/inside" },
       { "host" },
       { "server/cli" },

@@ -2,6 +2,7 @@
 local Link = require("synapsys.host.link")
 local Service = require("synapsys.runtime.service")
 local Strands = require("synapsys.host.strands")
+local connection = require("synapsys.options.connection")
 local errors = require("synapsys.base.errors")
 local native = require("synapsys.native")
 local schema = require("synapsys.options.schema")
@@ -144,6 +145,27 @@ function host.options(given, kinds)
     fields[#fields + 1] = { name, type(kind) == "table" and types.word(kind) or OPTION_TYPES[kind] }
   end
   return schema.read(fields, given, "attach")
+end
+
+--- Where a worker connects, and how.
+---@class synapsys.host.Destination
+---@field url string
+---@field http table for the native module, with no token
+---@field queue_bytes? integer
+
+--- For a sandbox that keeps the tokens from the SDK, and makes its connections for it.
+---@param worker synapsys.Worker
+---@return synapsys.host.Destination? core nil if the worker is disabled
+---@return synapsys.host.Destination? returns that of its Cheetah client, if it has one
+function host.destinations(worker)
+  local values, returns = Service.of(worker, "destinations").all_settings(), nil
+  if values.returns then
+    local url, http, queue_bytes = values.returns._delivery.destination()
+    http.token = nil
+    returns = { url = url, http = http, queue_bytes = queue_bytes }
+  end
+  local core = values.enabled and { url = values.core_url, http = connection.http_options(values) }
+  return core or nil, returns
 end
 
 --- Makes or checks a folder for this user alone inside `parent`, and returns its path.

@@ -3,6 +3,7 @@ local RoundRobin = require("synapsys.host.round_robin")
 local Strands = require("synapsys.host.strands")
 local capture = require("synapsys.runtime.capture")
 local errors = require("synapsys.base.errors")
+local native = require("synapsys.native")
 
 ---@class synapsys.host.Link
 ---@field settings table<string, any> the worker's, without the secret ones
@@ -133,7 +134,7 @@ end
 ---@return true? ok
 ---@return string? problem
 function Link:relay(folder, connect)
-  return self.service.engine:relay(folder, connect)
+  return native.relay(self.service.engine, folder, connect)
 end
 
 --- Fails every run, for when the host will never resume a thread again. A shutdown then blocks.

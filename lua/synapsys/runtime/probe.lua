@@ -34,7 +34,7 @@ function probe.connect(values, processes, how)
     end
   end
   local connected
-  connected, problem = engine:connect(connection.http_options(values, values.core_token), {
+  connected, problem = native.connect(engine, connection.http_options(values, values.core_token), {
     health_url = values.core_url .. "/api/health",
     beat_url = values.core_url .. "/api/v1/workers/heartbeat",
     probe = how.probe,

@@ -3,7 +3,7 @@ local secrets = require("synapsys.base.secrets")
 
 ---@class synapsys.ProcessStatus
 ---@field type "endless"|"progressive"
----@field state "idle"|"running"|"stopping"|"failed"
+---@field state "idle"|"running"|"stopping"|"failed"|"unknown"
 ---@field run_id? string the latest run's
 
 ---@class synapsys.Status

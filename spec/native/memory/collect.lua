@@ -69,7 +69,7 @@ end
 function cases.response()
   close_during(function()
     local engine, request = native.engine(SETTINGS, {}, 0), http_options()
-    assert(engine:connect(request, { health_url = URL, beat_url = URL, probe = "only" }))
+    assert(native.connect(engine, request, { health_url = URL, beat_url = URL, probe = "only" }))
     request.url, request.max_bytes, request.header_lines = URL, 1000, {}
     local handle = assert(native.request(engine, 1, request))
     wait.till("the response", function()
@@ -92,7 +92,7 @@ function cases.revived()
       return function()
         make(engine, 1, 0, "r", 0)
       end, function()
-        getmetatable(engine).__gc(engine)
+        debug.getmetatable(engine).__gc(engine)
       end
     end)
   end

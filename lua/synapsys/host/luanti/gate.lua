@@ -7,8 +7,9 @@ local lower, sub = string.lower, string.sub
 ---@class synapsys.Gate
 ---@field native table
 ---@field default_output fun(): file* the sandbox's io.output fails without an argument
----@field core? { url: string, http: table }
----@field cheetah? { url: string, http: table, queue_bytes: integer }
+---@field loaded? boolean the trusted load is over
+---@field core? synapsys.host.Destination
+---@field cheetah? synapsys.host.Destination
 ---@field origins string[] in lower case
 ---@field commands table<string, synapsys.ChildPlan> by name
 
@@ -168,21 +169,20 @@ return function(native, ie)
     return output()
   end)
 
-  local classes = ie.debug.getregistry()
-  for name, class in next, classes do
-    if type(name) == "string" and sub(name, 1, 9) == "synapsys." then
-      class.__metatable = false
+  -- After the load it would tell mods what files exist.
+  gate.native.why_unreadable = sealed(function(path)
+    if gate.loaded then
+      return "in Luanti only the trusted load can name a file"
     end
-  end
-  local methods = classes["synapsys.engine"].__index
-  local connect = methods.connect
-  methods.relay = nil
-  methods.connect = sealed(function(engine, _, how)
+    return native.why_unreadable(path)
+  end)
+
+  gate.native.connect = sealed(function(engine, _, how)
     local core, plan = gate.core, copy(how, CONNECT_FIELDS)
     if not (core and is_under(plan.health_url, core.url) and is_under(plan.beat_url, core.url)) then
       return nil, "in Luanti only the worker of the trusted load can connect"
     end
-    local connected, problem = connect(engine, core.http, plan)
+    local connected, problem = native.connect(engine, core.http, plan)
     gate.core = not connected and core or nil
     return connected, problem
   end)

@@ -33,7 +33,8 @@ local function new_environment(ie)
   local env = {
     _G = ie.getfenv(0),
     debug = { traceback = ie.debug.traceback },
-    io = { stdout = ie.io.stdout, type = ie.io.type },
+    -- Newer versions send `io.write` to the null device, which then stands for stdout.
+    io = { stdout = ie.io.output(), type = ie.io.type },
     jit = {},
     os = { getenv = ie.os.getenv },
     package = { loaded = {} },
@@ -103,9 +104,8 @@ local function load_sdk(ie, options)
   local native = ie.assert(package.loadlib(library, "luaopen_synapsys_native"))()
   local gate = env.require(GATE)(native, ie)
   modules["synapsys.native"], env.io.output = gate.native, gate.default_output
-  gate.native.why_unreadable = native.why_unreadable -- later it would tell mods what files exist
   local finish = env.require("synapsys.host.luanti.setup")(options, gate)
-  gate.native.why_unreadable = nil
+  gate.loaded = true
 
   -- Even if a module has kept one of the two functions above, it is now of no use.
   env.require, env.io.open, ie, package = nil, nil, nil, nil ---@diagnostic disable-line

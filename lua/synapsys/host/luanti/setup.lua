@@ -2,8 +2,8 @@
 local adapter = require("synapsys.host.luanti.adapter")
 local cheetah = require("synapsys.cheetah")
 local command_options = require("synapsys.child.options")
-local connection = require("synapsys.options.connection")
 local errors = require("synapsys.base.errors")
+local host = require("synapsys.host")
 local json = require("synapsys.json")
 local schema = require("synapsys.options.schema")
 local secrets = require("synapsys.base.secrets")
@@ -81,7 +81,8 @@ end
 ---@param gate synapsys.Gate
 ---@param paths string[]
 ---@param logger synapsys.Sink
----@return synapsys.cheetah.Client
+---@return synapsys.cheetah.Client client
+---@return string? token
 local function new_client(given, gate, paths, logger)
   local options, own = split(given, "returns", "token", "token_file", "logger")
   if own.token or own.logger then
@@ -90,24 +91,15 @@ local function new_client(given, gate, paths, logger)
   local token = own.token_file and read_token(own.token_file, "returns.token_file", paths)
   secrets.hide(gate, token)
   options.token, options.logger = token and STAND_IN, logger
-  local client = cheetah.client(options)
-
-  -- The client is asked to connect once, to learn where to and how.
-  local gated = gate.native.outbox
-  function gate.native.outbox(url, http, queue_bytes)
-    http.token = token
-    gate.cheetah = { url = url, http = http, queue_bytes = queue_bytes }
-  end
-  client._delivery:open()
-  gate.native.outbox = gated
-  return client
+  return cheetah.client(options), token
 end
 
 ---@param given synapsys.LuantiOptions
 ---@param gate synapsys.Gate
 ---@param paths string[]
 ---@param logger synapsys.Sink
----@return synapsys.Worker
+---@return synapsys.Worker worker
+---@return synapsys.cheetah.Client? returns
 local function new_worker(given, gate, paths, logger)
   local options, own =
     split(given, "the options", "core_token_file", "request_origins", "commands", "returns")
@@ -118,21 +110,25 @@ local function new_worker(given, gate, paths, logger)
     )
   end
   options.core_token = STAND_IN
-  options.returns = own.returns and new_client(own.returns, gate, paths, logger)
+  local returns_token
+  if own.returns then
+    options.returns, returns_token = new_client(own.returns, gate, paths, logger)
+  end
   local worker = synapsys.new(options)
-  local values = worker._service.all_settings()
-  if values.enabled then
+  gate.core, gate.cheetah = host.destinations(worker)
+  if gate.cheetah then
+    gate.cheetah.http.token = returns_token
+  end
+  if gate.core then
     local path = own.core_token_file
       or os.getenv("SYNAPSYS_CORE_TOKEN_FILE")
       or errors.misuse("pass the option core_token_file, or set SYNAPSYS_CORE_TOKEN_FILE")
-    local token = read_token(path, "core_token_file", paths)
-    secrets.hide(gate, token)
-    local http = connection.http_options(values, token)
-    gate.core = { url = values.core_url, http = http }
+    gate.core.http.token = read_token(path, "core_token_file", paths)
+    secrets.hide(gate, gate.core.http.token)
     gate.origins = read_origins(own.request_origins)
     gate.commands = read_commands(own.commands)
   end
-  return worker
+  return worker, options.returns
 end
 
 ---@param options synapsys.LuantiOptions
@@ -144,7 +140,7 @@ return function(options, gate)
   local function log(level, line)
     held_lines[#held_lines + 1] = { level, line }
   end
-  local worker = new_worker(options, gate, paths, function(level, line)
+  local worker, returns = new_worker(options, gate, paths, function(level, line)
     log(level, line)
   end)
 
@@ -157,7 +153,7 @@ return function(options, gate)
     adapter.refuse_exposed(paths)
     return {
       worker = worker,
-      returns = worker._service.all_settings().returns,
+      returns = returns,
       attach = adapter.attach,
       command = synapsys.command,
       current = synapsys.current,
