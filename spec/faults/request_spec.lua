@@ -88,6 +88,7 @@ describe("ctx:request", function()
         listen 127.0.0.1:%d ssl;
         ssl_certificate %s;
         ssl_certificate_key %s;
+        ssl_session_cache shared:sessions:1m;
         keepalive_timeout 0;
         location = /moved { return 307 http://127.0.0.1:@PORT@/; }
         if ($ssl_session_reused = r) { set $kind 1; }
@@ -116,6 +117,17 @@ describe("ctx:request", function()
     assert.equal(200, host:call("request", request).status)
     request.body = "password=mine"
     assert.matches("body from https to http", host:call("request", request).problem)
+  end)
+
+  it("lets the host exit in the middle of many handshakes", function()
+    local request = { url = start_secure_nginx(), body = "x" }
+    for _, close_state in ipairs({ true, false }) do
+      prepare()
+      host.shim:slow_down_exit()
+      host:call("keep_requesting", request, 100)
+      host:awaits(300, "connect")
+      host:exits(close_state)
+    end
   end)
 
   spec("ends a stalled handshake, a dripping reply and an endless one", function()

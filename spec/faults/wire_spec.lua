@@ -26,18 +26,36 @@ describe("a worker on a broken connection", function()
       log_queue_bytes = 32e6,
     })
     local run_id = scene:run("errands")
-    gateway:set({ fault = "reset" })
-    host:call("print", 80, 100000) -- more than the kernel buffers, so the write is under way
-    wait.till("three large beats to be reset", function()
-      local large = 0
-      for _, request in ipairs(gateway:requests({ fault = "reset" })) do
-        large = large + (request.size > 8e6 and 1 or 0)
+    local printed = 0
+    local function print_a_lot()
+      host:call("print", 80, 100000) -- more than the kernel buffers, so the write is under way
+      printed = printed + 80
+    end
+    local function large_beats(fault)
+      local count = 0
+      for _, request in ipairs(gateway:requests({ fault = fault })) do
+        count = count + (request.size > 7e6 and 1 or 0)
       end
-      return large >= 3
+      return count
+    end
+    local function all_is_sent()
+      return host:call("status").lines_queued == 0
+    end
+    for _ = 1, 5 do -- beats grow only as smaller ones get through
+      if large_beats("none") == 0 then
+        print_a_lot()
+        wait.till("the lines to be sent", all_is_sent, 40)
+      end
+    end
+    gateway:set({ fault = "reset" })
+    print_a_lot()
+    wait.till("three large beats to be reset", function()
+      return large_beats("reset") >= 3
     end, nil, scene.core.meanwhile)
     gateway:set({})
     host:logs("restored")
-    assert.equal(80, #scene.core:messages(run_id))
+    wait.till("the lines to be sent", all_is_sent, 40)
+    assert.equal(printed, #scene.core:messages(run_id))
     host:logged_only(Scene.outage("network failure"), Scene.RESTORED)
     gateway:set({ fault = "reset" })
     host:call("print", 80, 100000)

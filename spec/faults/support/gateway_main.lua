@@ -8,12 +8,12 @@ local socket = require("socket")
 local settings, requests = {}, json.array()
 
 local server = Peer.new(function(request)
+  request.noted.body = #request.body < 65536 and request.body or nil
   if not settings.upstream then
     return request:respond(200, "{}")
   end
   local path = request.path:gsub("^http://[^/]+", "") -- as a proxy is asked
   local headers = { authorization = request.headers.authorization }
-  request.noted.body = #request.body < 65536 and request.body or nil
   local status, reply =
     client.request(request.method, settings.upstream .. path, request.body, headers)
   request:respond(status, reply)

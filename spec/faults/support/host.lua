@@ -89,7 +89,7 @@ end
 
 -- Asserts that besides so many threads of its own, it has those of so many lookups at most.
 function Host:has_few_threads(own, lookups)
-  local threads, each = self:threads(), self:events("second-half")[1] and 2 or 1
+  local threads, each = self:threads(), self:events("second_half")[1] and 2 or 1
   assert(threads <= own + each * lookups, threads .. " threads")
 end
 

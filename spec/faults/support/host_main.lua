@@ -110,6 +110,18 @@ function orders.begin_request(options)
   end
 end
 
+function orders.keep_requesting(options, count)
+  errands[#errands + 1] = function(ctx)
+    for _ = 1, count do
+      ctx:spawn(function()
+        while true do
+          ctx:request(options)
+        end
+      end)
+    end
+  end
+end
+
 function orders.execute(command)
   os.execute(command)
 end

@@ -40,7 +40,7 @@ static bool is_set(const char *flag) {
 int getaddrinfo(const char *name, const char *service, const struct addrinfo *hints,
                 struct addrinfo **result) {
   bool is_second_half = hints && hints->ai_family == AF_INET6;
-  note(is_second_half ? "second-half" : "lookup", name ? name : "");
+  note(is_second_half ? "second_half" : "lookup", name ? name : "");
   if (name && strncmp(name, "healthy.", strlen("healthy.")) != 0) {
     while (is_set("dns-hangs")) usleep(50000);
     if (is_set("dns-is-slow")) usleep(2500000);
