@@ -67,7 +67,7 @@ function measure.in_body(fn, options)
     result = { fn(ctx) }
   end, options)
   while not result do
-    assert(rig.worker._service.supervisor.in_flight == 1, rig.logged[1])
+    assert(rig.worker._service.supervisor.in_flight == 1, table.concat(rig.logged, "\n"))
     native.is_ready(rig.worker:pollfd(), "r", rig.worker:timeout() or 1)
     rig.worker:step(1)
   end
