@@ -2,7 +2,7 @@
 
 SANITIZER_SPECS = $(wildcard spec/native/*_spec.lua)
 THREADED_SPECS ?= $(wildcard spec/children/*_spec.lua) $(patsubst %,spec/sdk/%_spec.lua,\
-  cheetah_client commands hostile_hosts io returns shutdown worker)
+  cheetah_client commands hostile_hosts io io_thread request request_files returns shutdown worker)
 
 # Only Clang's UBSan writes its reports to a file beside ASan; only GCC's TSan can be preloaded.
 ifneq ($(SANITIZE),)
