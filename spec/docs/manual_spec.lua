@@ -7,6 +7,8 @@ local PUBLIC = {
   { "worker", "Worker:", "api" },
   { "context", "Context:", "api" },
   { "json", "json%.", "api" },
+  { "host/init", "host%.", "hosts" },
+  { "host/link", "Link:", "hosts" },
   { "testing/init", "testing%.", "testing" },
   { "testing/init", "Job:", "testing" },
   { "cheetah/init", "cheetah%.", "cheetah-client" },

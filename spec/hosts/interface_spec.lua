@@ -21,6 +21,17 @@ describe("the host interface", function()
     assert.matches("attach needs a worker from synapsys.new", refusal({}, {}))
   end)
 
+  it("is explained with the lines of the HAProxy example", function()
+    local example = system.read("examples/haproxy/adapter.lua")
+      .. system.read("examples/haproxy/jobs.lua")
+    local count = 0
+    for snippet in system.read("docs/hosts.md"):gmatch("```lua\n(.-)```") do
+      count = count + 1
+      assert.matches(snippet, example, 1, true)
+    end
+    assert.equal(3, count)
+  end)
+
   it("calls no hook for a disabled worker", function()
     assert.is_true(host.attach(synapsys.new({ enabled = false }), { started = error }))
   end)
