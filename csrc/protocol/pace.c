@@ -99,7 +99,8 @@ static void learn_time(Pace *pace, size_t lines, double seconds) {
 
   // The round trip is only an estimate, so the next beat must fit even if lines took all the time.
   double wanted = aim(pace, pace->timeout), excess = seconds - pace->round_trip;
-  double growth = fmax(0.8 * pace->timeout / seconds, 1.1);
+  double at_worst = fmin(wanted + 2 * pace->round_trip, 0.8 * pace->timeout);
+  double growth = fmax(at_worst / seconds, 1.1);
   if (excess * growth > wanted) growth = wanted / excess;
   if (few) growth = fmax(growth, 2);
   double line_seconds = wanted / (lines > 0 ? growth * (double)lines : 2);
@@ -121,7 +122,7 @@ static void set_ceiling(Pace *pace, size_t failed_bytes, unsigned beats) {
   if (pace->proven_bytes >= failed_bytes) pace->proven_bytes = 0;
   bool is_ample = pace->proven_bytes >= COMMON_LIMIT / 2;
   pace->ceiling = most(pace->proven_bytes, is_ample ? 0 : failed_bytes / 3);
-  pace->ceiling_beats = beats;
+  if (beats > pace->ceiling_beats) pace->ceiling_beats = beats;
 }
 
 // A size that has got through before probably failed by chance, unless it keeps failing.

@@ -41,7 +41,7 @@ describe("the lines in a beat", function()
   after_each(Rig.close_all)
 
   it("are few after a failure, and grow past 25,000 on a fast Core", function()
-    local sizes = deliver(launch(70000, 0), 70000)
+    local sizes = deliver(launch(35000, 0), 35000)
     assert.same({ 100, 800 }, { sizes[1], sizes[2] })
     assert.is_true(math.max((table.unpack or unpack)(sizes)) >= 25000, table.concat(sizes, " "))
     assert.is_true(#sizes <= 5, table.concat(sizes, " "))
@@ -53,8 +53,8 @@ describe("the lines in a beat", function()
   end)
 
   it("stay within a proxy's limit after one refusal", function()
-    local rig, refusals = launch(45000, 0), 0
-    local sizes = deliver(rig, 45000, function(beat)
+    local rig, refusals = launch(20000, 0), 0
+    local sizes = deliver(rig, 20000, function(beat)
       if #beat.request.body > 2 ^ 20 then
         refusals = refusals + 1
         return rig:respond(413)

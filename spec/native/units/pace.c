@@ -83,6 +83,17 @@ static void tells_the_round_trip_from_the_lines(void) {
         "a slow round trip is not blamed on the lines for long");
 }
 
+static void distrusts_small_beats(void) {
+  begin();
+  Server slow = {.round_trip = 0.001, .line_seconds = 0.002};
+  size_t usual = beat(slow, 5);
+  for (size_t lines = 1; lines < 1000; lines++)
+    pace_learn(&pace, BEAT_DELIVERED, (Load){lines % 9, 0}, 0.002 * (double)(lines % 9) + 0.001);
+  pace_learn(&pace, BEAT_DELIVERED, (Load){9, 0}, 0.019);
+  CHECK(beat(slow, 1) < usual * 11 / 10,
+        "the time of a few lines does not pass for the round trip");
+}
+
 static void remembers_a_limit(void) {
   const size_t limits[] = {16 << 10, 64 << 10, 300 << 10, MIB, 2 << 20};
   for (size_t i = 0; i < COUNT_OF(limits); i++) {
@@ -148,6 +159,7 @@ const Unit pace_units[] = {
     {"the pace settles on a Core of any speed, without a timeout", settles_at_any_speed},
     {"the pace backs off before a timeout", backs_off_in_time},
     {"the pace tells a slow round trip from slow lines", tells_the_round_trip_from_the_lines},
+    {"the pace is not misled by a long run of small beats", distrusts_small_beats},
     {"the pace remembers a proxy's limit", remembers_a_limit},
     {"the pace learns a limit that shows only as failures", learns_a_limit_from_any_failure},
     {"the pace stays high on a network that fails at random", shrugs_off_chance},
