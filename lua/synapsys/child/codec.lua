@@ -1,5 +1,13 @@
 --- Turns values into text that another interpreter turns back exactly. Tables that are shared, or
---- hold themselves, stay so. It loads nothing unless it meets one of JSON's special values.
+--- hold themselves, stay so. It loads no C unless it meets one of JSON's special values.
+local jit = require("synapsys.base.stdlib").jit
+
+-- Compiled by some builds of LuaJIT, Debian 12's among them, the walk below now and then skips a
+-- table's entries: https://github.com/LuaJIT/LuaJIT/issues/827 describes such a fault.
+if jit and jit.off then
+  jit.off(true, true)
+end
+
 local codec = {}
 
 local MOST_DEPTH = 1000
