@@ -112,7 +112,7 @@ return function()
     idle_step_row("Idle `step`, 10 sleeping bodies", 10),
     idle_step_row("Idle `step`, 10,000 sleeping bodies", 10000),
     switch_row("Switching between 10 ready bodies", false, 4),
-    switch_row("Switching by `ctx:sleep(0)`", true),
+    switch_row("Switching by `ctx:sleep(0)`", true, 4),
     budget_row(),
     json_row("encode", records),
     json_row("decode", json.encode(records)),

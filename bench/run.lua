@@ -9,6 +9,7 @@ local BENCHMARKS = {
   { "capture", BOTH },
   { "logs", BOTH },
   { "calls", BOTH },
+  { "scopes", BOTH },
   { "latency", BOTH },
   { "children", BOTH },
   { "requests", BOTH },

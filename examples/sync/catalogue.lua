@@ -1,5 +1,5 @@
 -- A job that copies a paged API, four pages at a time. Register it with:
---   worker:progressive("catalogue", catalogue("https://shop.example/products", save), { timeout = "1h" })
+--   worker:progressive("catalogue", catalogue("https://shop.example/products", save))
 local json = require("synapsys.json")
 
 --- One attempt. A failure that may pass is `nil, err`, which ctx:retry tries again.

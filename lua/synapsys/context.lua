@@ -1,6 +1,5 @@
 --- A body's one argument: its waits, its scopes, its cancellation and its cleanup.
 local Socket = require("synapsys.runtime.socket")
-local Spawned = require("synapsys.runtime.spawned")
 local current = require("synapsys.runtime.current")
 local duration = require("synapsys.options.duration")
 local errors = require("synapsys.base.errors")
@@ -38,7 +37,7 @@ end
 ---@param run synapsys.Run
 ---@return synapsys.Task?
 local function task_in(run)
-  local task = current.find()
+  local task = tasks[running()] or current.find()
   return task and task.run == run and task or nil
 end
 
@@ -47,13 +46,12 @@ end
 ---@return synapsys.Task
 local function calling_task(context, method)
   local run = run_of(context, method)
-  return task_in(run)
-    or errors.misuse(
-      "ctx:%s was called outside the run of '%s'%s",
-      method,
-      context.name,
-      run.finished and ", which has ended" or ""
-    )
+  local task = task_in(run)
+  if not task then
+    local ended = run.finished and ", which has ended" or ""
+    errors.misuse("ctx:%s was called outside the run of '%s'%s", method, context.name, ended)
+  end
+  return task --[[@as synapsys.Task]]
 end
 
 ---@param context synapsys.Context
@@ -161,7 +159,7 @@ end
 function Context:spawn(fn, ...)
   local task = calling_task(self, "spawn")
   callable(fn, "ctx:spawn's first argument")
-  return Spawned._new(nesting.spawn(task, native.caller(), fn, ...))
+  return nesting.spawn(task, native.caller(), fn, ...)
 end
 
 --- Calls `fn(item, index)` for each item, several at once, and returns the first results in order.
@@ -241,7 +239,7 @@ end
 ---@param ... any joined with spaces
 function Context:log(level, ...)
   local run, count, message = run_of(self, "log"), select("#", ...), ...
-  level = schema.check(types.level, level, "ctx:log's level")
+  level = types.level(level) or schema.check(types.level, level, "ctx:log's level")
   if count ~= 1 or type(message) ~= "string" then
     local words = { ... }
     for index = 1, count do

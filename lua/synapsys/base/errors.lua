@@ -89,7 +89,7 @@ local function describe(value)
   end
   local message = rawget(value, "message")
   if type(message) ~= "string" then
-    return json.encode(value, FOR_READING) or "{ " .. list_fields(value) .. " }"
+    return json.encode(value, FOR_READING) or ("{ " .. list_fields(value) .. " }")
   end
   local listed, others = pcall(list_fields, value, "message")
   return listed and others ~= "" and ("%s (%s)"):format(message, others) or message

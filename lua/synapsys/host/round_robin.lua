@@ -1,9 +1,10 @@
 --- The worker's own scheduler, for hosts that call `step` and have no threads to lend.
 local Deadlines = require("synapsys.host.deadlines")
+local Task = require("synapsys.runtime.task")
 local current = require("synapsys.runtime.current")
 local native = require("synapsys.native")
 
-local resume = coroutine.resume
+local resume, STATES = coroutine.resume, Task.STATES
 
 ---@class synapsys.RoundRobin: synapsys.Scheduler
 ---@field wake_at number when a task next needs to run
@@ -143,13 +144,13 @@ function RoundRobin:run_ready(limit)
       self.displaced = false
     end
     local scope, state = task.scope, nil
-    if stop_reason or task.waiting or scope.cancellation or scope.deadline < NEVER then
+    if stop_reason or task.call or scope.cancellation or scope.deadline < NEVER then
       state = task:advance(stop_reason)
-    else
-      -- One bare yield after another is the case to make cheap.
+    else -- all that is left of `advance` when there is nothing to begin or to cancel
+      task.waiting = false
       local ok, first, second = resume(task.thread --[[@as thread]])
       if not ok or first ~= nil or second ~= nil then
-        state = task:classify(ok, first, second)
+        state = STATES[first] or task:classify(ok, first, second)
       end
     end
     if state and state ~= "ready" then

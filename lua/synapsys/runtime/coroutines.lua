@@ -12,7 +12,8 @@ local running, status, yield = coroutine.running, coroutine.status, coroutine.yi
 ---@field value any what was raised or returned
 ---@field trace string
 
-local JOB, DONE = {}, {}
+-- Functions, since no metamethod can make another value equal to one.
+local JOB, DONE = function() end, function() end
 
 --- To set one going: `resume(thread, JOB, finish, task, fn, ...)`. When `fn` has ended it yields
 --- `DONE` and the results of `finish(task, xpcall(fn, ...))`.
@@ -59,7 +60,7 @@ end
 ---@param task synapsys.Task
 ---@param fn function
 local function serve(marker, finish, task, fn, ...)
-  if not rawequal(marker, JOB) then
+  if marker ~= JOB then
     return serve(yield()) -- other code has got hold of the coroutine
   end
   return serve(yield(retire(task.run, finish(task, xpcall(fn, on_error, ...)))))

@@ -1,4 +1,5 @@
 --- How scopes end: no task outlives its scope, cleanup runs last, and no error is lost.
+local Spawned = require("synapsys.runtime.spawned")
 local Task = require("synapsys.runtime.task")
 local coroutines = require("synapsys.runtime.coroutines")
 local errors = require("synapsys.base.errors")
@@ -8,13 +9,11 @@ local is_returned_failure = errors.is_returned_failure
 local nesting = {}
 
 local NEVER = math.huge
+local NOTHING = { n = 0 }
 local CANCELLED = { n = 2, nil, "cancelled" }
 
 -- So that a scope that never ends neither hoards its tasks' errors nor keeps them quiet.
 local MOST_UNHEARD = 1000
-
--- A task that spawns its successor never ends, and a cancellation has to pass through them all.
-local MOST_GENERATIONS = 1000
 
 ---@param scope synapsys.Scope
 ---@param failure synapsys.Failure
@@ -30,27 +29,27 @@ local function fail(scope, failure)
   scope:cancel("cancel")
 end
 
----@param task synapsys.Task
+---@param spawned synapsys.Spawned
 ---@param trace string
 ---@return string
-local function with_origin(task, trace)
-  return trace .. "\n\tin a task spawned at " .. task.origin
+local function with_origin(spawned, trace)
+  return trace .. "\n\tin a task spawned at " .. spawned._origin
 end
 
 --- A task's `nil, err` is for whoever waits for it. If nobody has, it is the scope's.
 ---@param scope synapsys.Scope
 ---@param fails boolean or else it is only logged
 local function hear_out(scope, fails)
-  local unheard = scope.unheard --[[@as synapsys.Task[] ]]
+  local unheard = scope.unheard --[[@as synapsys.Spawned[] ]]
   scope.unheard = nil
-  for _, task in ipairs(unheard) do
-    if not task.heard then
-      local err = task.results[2]
-      local trace = with_origin(task, errors.describe(err))
+  for _, spawned in ipairs(unheard) do
+    if not spawned._heard then
+      local err = spawned._results[2]
+      local trace = with_origin(spawned, errors.describe(err))
       if fails then
         fail(scope, { value = err, trace = trace })
       else
-        task.run:report("warn", "did not wait for a task that returned an error", trace)
+        scope.task.run:report("warn", "did not wait for a task that returned an error", trace)
       end
     end
   end
@@ -103,12 +102,14 @@ function close(scope, ok, first, second)
   while task.scope ~= scope do -- Lua ran out of stack or memory in our own code
     close(task.scope, false, task.scope.own or "the scope was left open")
   end
-  if scope.shields > 0 then
-    scope.shields = 1
-    scope:unshield()
-  end
-  if not ok and not note_cut(scope, first) then
-    fail(scope, coroutines.caught(task, first))
+  if not ok then
+    if scope.shields > 0 then -- its coroutine was abandoned inside them
+      scope.shields = 1
+      scope:unshield()
+    end
+    if not note_cut(scope, first) then
+      fail(scope, coroutines.caught(task, first))
+    end
   end
   while scope.first or scope.unheard or (scope.deferred and scope.deferred[1]) do
     local gave_up = not ok or is_returned_failure(first, second)
@@ -172,49 +173,48 @@ function nesting.deliver(scope, ok, ...)
   error((...), 0)
 end
 
----@param task synapsys.Task
----@param err any
-local function note_unheard(task, err)
-  local scope = task.root.parent --[[@as synapsys.Scope]]
-  if not errors.is_cancellation(err) then
-    scope.unheard = scope.unheard or {}
-    table.insert(scope.unheard, task)
-    if #scope.unheard == MOST_UNHEARD then
-      hear_out(scope, false)
-    end
+---@param scope synapsys.Scope
+---@param spawned synapsys.Spawned
+local function note_unheard(scope, spawned)
+  scope.unheard = scope.unheard or {}
+  table.insert(scope.unheard, spawned)
+  if #scope.unheard == MOST_UNHEARD then
+    hear_out(scope, false)
   end
 end
 
 ---@param task synapsys.Task
 ---@param ok boolean
 local function conclude_task(task, ok, ...)
-  local root = task.root
+  local root, first, second = task.root, ...
+  local spawned = task.spawned --[[@as synapsys.Spawned]]
   local scope = root.parent --[[@as synapsys.Scope]]
   local was_cancelled = root.own
-  close(root, ok, ...)
+  close(root, ok, first, second)
   local failure = root.failure
   if failure then
-    task.results = { n = 2, nil, failure.value }
-    failure.trace = with_origin(task, failure.trace)
+    spawned._results = { n = 2, nil, failure.value }
+    failure.trace = with_origin(spawned, failure.trace)
     fail(scope, failure)
   elseif not ok or (root.cut_short and (was_cancelled or root.cut_short ~= root.own)) then
-    task.results = CANCELLED
+    spawned._results = CANCELLED
   else
-    task.results, task.completed = { n = select("#", ...), ... }, true
-    if is_returned_failure(...) and not was_cancelled then
-      note_unheard(task, (select(2, ...)))
+    local count = select("#", ...)
+    spawned._results, spawned._completed = count == 0 and NOTHING or { n = count, ... }, true
+    if second ~= nil and not (first or was_cancelled or errors.is_cancellation(second)) then
+      note_unheard(scope, spawned)
     end
   end
   if root.cancellation then
     note_cut(scope, root.cut_short)
     note_cut(scope, task.told)
   end
-  local waiters = task.waiters
-  task.over = true
-  for index = 1, waiters and #waiters or 0 do
+  local waiters = spawned._waiters or NOTHING
+  spawned.over = true
+  for index = 1, #waiters do
     waiters[index]:wake()
   end
-  if scope.closing and not scope.first then
+  if not scope.first and scope.closing then
     scope.task:wake()
   end
 end
@@ -224,20 +224,19 @@ end
 ---@param origin string the place in the source, for its failure
 ---@param fn function
 ---@param ... any
----@return synapsys.Task
+---@return synapsys.Spawned
 function nesting.spawn(spawner, origin, fn, ...)
-  local run, generation = spawner.run, (spawner.generation or 0) + 1
-  if generation > MOST_GENERATIONS then
-    errors.misuse("tasks cannot be nested more than %d deep; use a loop", MOST_GENERATIONS)
-  end
-  local task = Task.new(run, { n = select("#", ...) + 1, fn, ... }, conclude_task)
-  task.origin, task.generation = origin, generation
-  local called, spawned, problem = pcall(run.scheduler.spawn, run.scheduler, task, spawner)
-  if not (called and spawned) then
-    errors.misuse("a task could not start: %s", errors.describe(called and problem or spawned))
+  local run, count = spawner.run, select("#", ...)
+  local call = count == 0 and type(fn) == "function" and fn or { n = count + 1, fn, ... }
+  local task = Task.new(run, call, conclude_task)
+  local spawned, scheduler = Spawned._new(task, origin, spawner.spawned), run.scheduler
+  task.spawned = spawned
+  local scheduled, problem = scheduler:spawn(task, spawner)
+  if not scheduled then
+    errors.misuse("a task could not start: %s", errors.describe(problem))
   end
   task.root:attach(spawner.scope)
-  return task
+  return spawned
 end
 
 return nesting

@@ -40,8 +40,7 @@ local MAP_FIELDS = { { "limit", count, default = 10 } }
 ---@param ... any
 ---@return any ...
 function patterns.timeout(task, seconds, fn, ...)
-  local scope = task:open_scope()
-  scope:limit_to(task.run.scheduler.now() + seconds)
+  local scope = task:open_scope(task.run.scheduler.now() + seconds)
   return deliver(scope, leave(scope, task:enter(fn, ...)))
 end
 
@@ -147,7 +146,7 @@ function patterns.map(task, origin, items, fn, options)
 
   local function start_runners()
     for number = 1, math.min(limit, length) do
-      runners[number] = nesting.spawn(task, origin, run_items, number)
+      runners[number] = nesting.spawn(task, origin, run_items, number)._task
     end
   end
 

@@ -179,8 +179,8 @@ local function call_with_hook(run)
   nesting.leave(scope, judge(run, task:enter(run.process.body, run.context)))
   if not watcher then
     await_stop(run)
-  elseif not watcher.over then
-    watcher.root:cancel("cancel")
+  else
+    watcher:cancel()
   end
 end
 
@@ -194,7 +194,8 @@ local function begin(run)
   run.handle:accept()
   run.on_accepted(run)
   if process.timeout then
-    run.body.root:limit_to(run.began + process.timeout)
+    local root, limit = run.body.root, run.began + process.timeout
+    root.limit, root.deadline = limit, limit
   end
   if process.on_stop then
     return call_with_hook(run)

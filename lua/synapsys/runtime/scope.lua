@@ -13,22 +13,25 @@ local errors = require("synapsys.base.errors")
 ---@field shields integer while there are any, its own code sees neither of those
 ---@field sheltered? boolean it was opened under a shield that is still up
 ---@field shelters? boolean one of its children was
----@field limit? number when it times out
+---@field limit number|false when it times out
 ---@field own? synapsys.Cancellation set if it was itself cancelled
 ---@field cut_short? synapsys.Cancellation one that ended its code or one of its tasks
 ---@field closing? boolean its code has ended
 ---@field deferred? function[]
----@field unheard? synapsys.Task[] those that returned `nil, err`, and were not waited for
+---@field unheard? synapsys.Spawned[] those that returned `nil, err`, and were not waited for
 ---@field failure? synapsys.Failure the first
 ---@field on_failure? fun(run: synapsys.Run, failure: synapsys.Failure) takes them all instead
 local Scope = {}
 Scope.__index = Scope
 
+Scope.shields = 0 -- most scopes never have one, and eight fields fill the table
+
 local NEVER = math.huge
 
 ---@param task synapsys.Task
+---@param limit number|false
 ---@return synapsys.Scope
-function Scope.new(task)
+function Scope.new(task, limit)
   return setmetatable({
     task = task,
     parent = false,
@@ -36,8 +39,8 @@ function Scope.new(task)
     next = false,
     previous = false,
     cancellation = false,
-    deadline = NEVER,
-    shields = 0,
+    deadline = limit or NEVER,
+    limit = limit,
   }, Scope)
 end
 
@@ -45,7 +48,8 @@ end
 ---@param parent synapsys.Scope
 function Scope:attach(parent)
   if parent.shields == 0 then
-    self.cancellation, self.deadline = parent.cancellation, parent.deadline
+    self.cancellation = parent.cancellation
+    self.deadline = parent.deadline < self.deadline and parent.deadline or self.deadline
   else
     self.sheltered, parent.shelters = true, true
   end
@@ -107,16 +111,8 @@ function Scope:cancel(reason)
   end
 end
 
---- A timeout needs no timer: each wait inside it ends by `deadline`, and then calls `expire`.
----@param moment number
-function Scope:limit_to(moment)
-  self.limit = moment
-  if moment < self.deadline then
-    self.deadline = moment
-  end
-end
-
---- Cancels whichever of this scope and those around it have timed out.
+--- Cancels whichever of this scope and those around it have timed out. A timeout needs no timer:
+--- each wait inside it ends by `deadline`, and then calls this.
 ---@param now number
 function Scope:expire(now)
   local scope = now >= self.deadline and self

@@ -5,14 +5,39 @@ local errors = require("synapsys.base.errors")
 local unpack = table.unpack or unpack ---@diagnostic disable-line: deprecated
 
 ---@class synapsys.Spawned
----@field package _task synapsys.Task
+---@field _task synapsys.Task
+---@field _origin string where it was spawned
+---@field _generation integer how many spawns it is from the body
+---@field _results synapsys.Call|false what `wait` gives, once it has ended
+---@field _completed boolean those are its function's
+---@field _waiters synapsys.Task[]|false
+---@field over boolean
+---@field _heard boolean it has been waited for
 local Spawned = {}
 Spawned.__index = Spawned
 
+-- A task that spawns its successor never ends, and a cancellation has to pass through them all.
+local MOST_GENERATIONS = 1000
+
 ---@param task synapsys.Task
+---@param origin string
+---@param spawner synapsys.Spawned|false unless that is the body
 ---@return synapsys.Spawned
-function Spawned._new(task)
-  return setmetatable({ _task = task }, Spawned)
+function Spawned._new(task, origin, spawner)
+  local generation = spawner and spawner._generation + 1 or 1
+  if generation > MOST_GENERATIONS then
+    errors.misuse("tasks cannot be nested more than %d deep; use a loop", MOST_GENERATIONS)
+  end
+  return setmetatable({
+    _task = task,
+    _origin = origin,
+    _generation = generation,
+    _results = false,
+    _completed = false,
+    _waiters = false,
+    _heard = false,
+    over = false,
+  }, Spawned)
 end
 
 ---@param spawned any
@@ -44,46 +69,48 @@ local function waiter_for(task)
   return waiter
 end
 
----@param task synapsys.Task
+---@param spawned synapsys.Spawned
 ---@param waiter synapsys.Task
-local function await_end(task, waiter)
+local function await_end(spawned, waiter)
   if not waiter:can_wait() then
     errors.cannot_wait("task:wait")
   end
-  local waiters = task.waiters or {}
-  task.waiters, waiters[#waiters + 1] = waiters, waiter
-  local ended = waiter:pass(math.huge, task)
+  local waiters = spawned._waiters or { waiter }
+  if spawned._waiters then
+    waiters[#waiters + 1] = waiter
+  end
+  spawned._waiters = waiters
+  if waiter:pass(math.huge, spawned) then
+    return
+  end
   for index = #waiters, 1, -1 do
     if waiters[index] == waiter then
       table.remove(waiters, index)
       break
     end
   end
-  if not ended then
-    waiter:raise_cancellation()
-  end
+  waiter:raise_cancellation()
 end
 
 --- Waits for the task to end, and returns its results. If it was cancelled, `nil, "cancelled"`.
 ---@return any ...
 function Spawned:wait()
-  local task = task_of(self, "wait")
-  local waiter = waiter_for(task)
-  if not task.over then
-    await_end(task, waiter)
+  local waiter = waiter_for(task_of(self, "wait"))
+  if not self.over then
+    await_end(self, waiter)
   end
-  if not task.completed and waiter:cancellation() then
+  if not self._completed and waiter:cancellation() then
     waiter:raise_cancellation()
   end
-  task.heard = true
-  local results = task.results --[[@as synapsys.Call]]
+  local results = self._results --[[@as synapsys.Call]]
+  self._heard = true
   return unpack(results, 1, results.n)
 end
 
 --- Cancels the task, and returns at once. Does nothing if it has ended.
 function Spawned:cancel()
   local task = task_of(self, "cancel")
-  if not task.over then
+  if not self.over then
     task.root:cancel("cancel")
   end
 end

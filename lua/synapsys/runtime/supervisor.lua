@@ -60,7 +60,7 @@ local MOST_NAMES_SHOWN = 20
 local function advance_shutdown(self)
   local reported = not self.returns
   if self.returns and (self.in_flight == 0 or self.last_beat_over or self.beats_over) then
-    reported = self.returns:wind_up(self.closed and 0 or self.deadline, self.look_again)
+    reported = self.returns:wind_up(self.closed and 0 or self.deadline or 0, self.look_again)
   end
   if self.beats_over and reported then
     self:close()
@@ -139,7 +139,6 @@ function Supervisor.new(parts)
 end
 
 --- By the name of the engine's event.
----@type table<string, fun(self: synapsys.Supervisor, first: any, second: any)>
 local handlers = {}
 
 ---@param self synapsys.Supervisor
@@ -152,6 +151,7 @@ local function add_run(self, index)
   return run
 end
 
+---@param self synapsys.Supervisor
 function handlers.start(self, index)
   local made, run = pcall(add_run, self, index)
   if not made then
@@ -167,6 +167,7 @@ function handlers.start(self, index)
   end
 end
 
+---@param self synapsys.Supervisor
 function handlers.stop(self, index)
   local run = self.runs[index]
   if run then
@@ -177,20 +178,24 @@ function handlers.stop(self, index)
   end
 end
 
+---@param self synapsys.Supervisor
 function handlers.note(self, level, message)
   self.log:write(level, message)
 end
 
+---@param self synapsys.Supervisor
 function handlers.wait_over(self, id)
   self.pending:on_over(id)
 end
 
+---@param self synapsys.Supervisor
 function handlers.draining(self, deadline)
   self.deadline = deadline
   self.log:write("debug", "shutting down")
   advance_shutdown(self)
 end
 
+---@param self synapsys.Supervisor
 function handlers.last_beat(self)
   self.last_beat_over = true
   advance_shutdown(self)
@@ -199,6 +204,7 @@ function handlers.last_beat(self)
   end
 end
 
+---@param self synapsys.Supervisor
 function handlers.finished(self, deadline)
   self.deadline, self.beats_over = deadline, true
   advance_shutdown(self)

@@ -23,12 +23,11 @@ local unpack = table.unpack or unpack ---@diagnostic disable-line: deprecated
 ---@field output any the same while output is captured, or false
 ---@field root synapsys.Scope
 ---@field scope synapsys.Scope the innermost
----@field call synapsys.Call|false until it begins
+---@field call synapsys.Call|function|false until it begins
 ---@field conclude fun(task: synapsys.Task, ok: boolean, ...: any) gets what came of the call
 ---@field thread thread|false the outermost
 ---@field told? synapsys.Cancellation the last that its code has been told of
 ---@field depth integer how many scopes are open inside its root
----@field generation? integer how many spawns it is from the body
 ---@field raised? synapsys.Failure
 ---@field deadline number
 ---@field parked boolean
@@ -39,12 +38,7 @@ local unpack = table.unpack or unpack ---@diagnostic disable-line: deprecated
 ---@field rank integer|false its place among the deadlines
 ---@field strand? synapsys.Strand
 ---@field logger_thread? thread|false
----@field origin? string where it was spawned
----@field over? boolean
----@field results? synapsys.Call what `wait` then gives
----@field completed? boolean those are its function's
----@field waiters? synapsys.Task[]
----@field heard? boolean it has been waited for
+---@field spawned synapsys.Spawned|false what its spawner holds
 local Task = {}
 Task.__index = Task
 
@@ -53,11 +47,15 @@ local PARK, GIVE_WAY, REJECT = {}, {}, {}
 local JOB, DONE = coroutines.JOB, coroutines.DONE
 local NEVER = math.huge
 
+---@type table<any, synapsys.TaskState>
+local STATES = { [PARK] = "parked", [GIVE_WAY] = "ready", [DONE] = "done" }
+Task.STATES = STATES
+
 -- Each scope is a nested resume. Lua allows about 200 C calls, and LuaJIT would crash instead.
 local DEEPEST = 50
 
 ---@param run synapsys.Run
----@param call synapsys.Call
+---@param call synapsys.Call|function
 ---@param conclude fun(task: synapsys.Task, ok: boolean, ...: any)
 ---@return synapsys.Task
 function Task.new(run, call, conclude)
@@ -71,7 +69,8 @@ function Task.new(run, call, conclude)
     deadline = 0,
     parked = false,
     waiting = true,
-    -- Present from the start, so that setting them needs no memory.
+    -- Present from the start, so that setting them needs no memory. Sixteen fill the table.
+    spawned = false,
     root = false,
     scope = false,
     thread = false,
@@ -79,8 +78,8 @@ function Task.new(run, call, conclude)
     previous = false,
     rank = false,
   }, Task)
-  task.root = Scope.new(task)
-  task.scope = task.root
+  local root = Scope.new(task, false)
+  task.root, task.scope = root, root
   return task
 end
 
@@ -111,13 +110,12 @@ end
 ---@param ok boolean
 ---@return synapsys.TaskState
 function Task:classify(ok, first, ...)
-  if rawequal(first, PARK) then
-    self.parked = true
-    return "parked"
-  elseif rawequal(first, GIVE_WAY) or (ok and first == nil and (...) == nil) then
+  local state = STATES[first]
+  if state then
+    self.parked = state == "parked"
+    return state
+  elseif ok and first == nil and (...) == nil then
     return "ready"
-  elseif rawequal(first, DONE) then
-    return "done"
   elseif
     ok and status(self.thread --[[@as thread]]) == "suspended"
   then
@@ -147,7 +145,9 @@ function Task:advance(stop_reason, ...)
     self.run.body.root:cancel(stop_reason)
   end
   local call, thread = self.call, self.thread --[[@as thread]]
-  if call then
+  if type(call) == "function" then
+    return launch(self, call)
+  elseif call then
     return launch(self, unpack(call, 1, call.n))
   end
   local cancellation = not self.waiting and in_force(self)
@@ -193,7 +193,7 @@ end
 ---@param thread thread
 ---@param resumed boolean
 function relay(scope, thread, resumed, first, ...)
-  if rawequal(first, DONE) then
+  if STATES[first] == "done" then
     return ...
   elseif first ~= nil and (resumed and status(thread) == "suspended") or (...) ~= nil then
     return answer(scope, thread, yield(first, ...))
@@ -214,13 +214,14 @@ local function pass_on(_, ...)
 end
 
 --- Opens a scope inside the innermost one. `nesting.leave` must follow.
+---@param limit? number when it times out
 ---@return synapsys.Scope
-function Task:open_scope()
+function Task:open_scope(limit)
   local outer = self.scope
   if self.depth >= DEEPEST and not outer.closing then
     errors.misuse("timeouts, retries and maps cannot be nested more than %d deep", DEEPEST)
   end
-  local scope = Scope.new(self)
+  local scope = Scope.new(self, limit or false)
   scope:attach(outer)
   self.scope, self.depth = scope, self.depth + 1
   return scope
