@@ -54,9 +54,14 @@ local function call_rows()
       protected_call,
       in_body("a:retry(nil, b)", COUNT, called)
     ),
-    measure.compare("An item of `ctx:map`, against a new coroutine", "ns", new_coroutine, function()
-      return mapping() / #items
-    end),
+    measure.compare(
+      "An item of `ctx:map`, against a new coroutine",
+      "ns",
+      new_coroutine,
+      function()
+        return mapping() / #items
+      end
+    ),
   }
 end
 

@@ -84,7 +84,7 @@ void open_stack(lua_State *L);
 void open_url(lua_State *L);
 void open_engine(lua_State *L);
 void open_run(lua_State *L);
-void open_output(lua_State *L);
+void open_tee(lua_State *L);
 void open_wait(lua_State *L);
 void open_child(lua_State *L);
 void open_outbox(lua_State *L);

@@ -14,7 +14,7 @@ __attribute__((visibility("default"))) int luaopen_synapsys_native(lua_State *L)
   open_url(L);
   open_engine(L);
   open_run(L);
-  open_output(L);
+  open_tee(L);
   open_wait(L);
   open_child(L);
   open_outbox(L);

@@ -21,6 +21,10 @@ typedef struct {
 // An assembler whose lines go to the run's log.
 Lines run_new_lines(Run *run, Stream stream);
 
+// Copy the arguments of print or write, from `first` to `last` on the stack, into the run's log.
+void copy_print(lua_State *L, Run *run, int tostring, int first, int last);
+void copy_write(lua_State *L, Run *run, Stream stream, int first, int last);
+
 // The methods that take output.
 int run_print(lua_State *L);
 int run_write(lua_State *L);

@@ -52,6 +52,13 @@ static int stack_is_within(lua_State *L) {
   return 1;
 }
 
+// The running coroutine, if it can yield from here.
+static int stack_yieldable(lua_State *L) {
+  if (!lua_isyieldable(L)) return 0;
+  lua_pushthread(L);
+  return 1;
+}
+
 static int stack_is_c_function(lua_State *L) {
   lua_pushboolean(L, lua_iscfunction(L, 1));
   return 1;
@@ -59,11 +66,9 @@ static int stack_is_c_function(lua_State *L) {
 
 void open_stack(lua_State *L) {
   static const luaL_Reg functions[] = {
-      {"traceback", stack_traceback},
-      {"caller", stack_caller},
-      {"is_within", stack_is_within},
-      {"is_c_function", stack_is_c_function},
-      {NULL, NULL},
+      {"traceback", stack_traceback},         {"caller", stack_caller},
+      {"is_within", stack_is_within},         {"yieldable", stack_yieldable},
+      {"is_c_function", stack_is_c_function}, {NULL, NULL},
   };
   luaL_setfuncs(L, functions, 0);
 }

@@ -14,7 +14,7 @@ local stdlib = require("synapsys.base.stdlib")
 local types = require("synapsys.options.types")
 
 local getmetatable, type = getmetatable, type
-local can_yield, running, tasks = native.can_yield, coroutine.running, current.tasks
+local running, tasks, yieldable = coroutine.running, current.tasks, native.yieldable
 
 ---@class synapsys.Context
 ---@field name string the process's name
@@ -58,8 +58,8 @@ end
 ---@param method string
 ---@return synapsys.Task
 local function waiting_task(context, method)
-  local task = tasks[running()]
-  if task and task.run.context == context and can_yield() then
+  local task = tasks[yieldable()]
+  if task and task.run.context == context then
     return task
   end
   task = calling_task(context, method)

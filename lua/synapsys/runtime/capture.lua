@@ -51,11 +51,6 @@ end
 ---@param tap synapsys.Tap
 ---@return function
 local function tee_print(print, tap)
-  local in_c -- where Lua is not compiled, the function below costs a third of a print
-  in_c, tap.native = native.tee_print(print, current.outputs, current.output, tostring)
-  if in_c then
-    return in_c
-  end
   local quiet_print, takes_text = quietly(print), is_native(print)
   return function(...)
     local output = tap.output()
@@ -112,15 +107,30 @@ local function tee_file_write(original, tap)
   end
 end
 
+--- Where Lua is not compiled, the tees above would cost a third of a print, so C has its own.
+---@param kind "print"|"io.write"|"file:write"
+---@param in_lua fun(original: function, tap: synapsys.Tap): function
+---@return fun(original: function, tap: synapsys.Tap): function
+local function in_c_or(kind, in_lua)
+  return function(original, tap)
+    local io = stdlib.io or {}
+    local helper = kind == "print" and tostring or io.output
+    local in_c, tee =
+      native.tee(original, current.outputs, current.output, helper, io.stdout, io.stderr, kind)
+    tap.native = tee
+    return in_c or in_lua(original, tap)
+  end
+end
+
 --- `print`, `io.write`, and the `write` method of files, as far as the host has them.
 ---@param bodies_io? table the `io` that bodies see, if it is not ours
 ---@return synapsys.Site[]
 function capture.standard_sites(bodies_io)
-  local io, sites = stdlib.io, { { _G, "print", tee_print } }
+  local io, sites = stdlib.io, { { _G, "print", in_c_or("print", tee_print) } }
   if io then
-    sites[2] = { bodies_io or io, "write", tee_io_write }
+    sites[2] = { bodies_io or io, "write", in_c_or("io.write", tee_io_write) }
     local files = io.type(io.stdout) and getmetatable(io.stdout).__index
-    sites[3] = files and { files, "write", tee_file_write }
+    sites[3] = files and { files, "write", in_c_or("file:write", tee_file_write) }
   end
   return sites
 end

@@ -6,9 +6,8 @@ local errors = require("synapsys.base.errors")
 local native = require("synapsys.native")
 local tasks = require("synapsys.runtime.current").tasks
 
-local can_yield, rawequal = native.can_yield, rawequal
-local resume, running, yield = coroutine.resume, coroutine.running, coroutine.yield
-local status = coroutine.status
+local rawequal, yieldable = rawequal, native.yieldable
+local resume, status, yield = coroutine.resume, coroutine.status, coroutine.yield
 local unpack = table.unpack or unpack ---@diagnostic disable-line: deprecated
 
 --- `parked` lasts until `deadline` or a wake; `foreign` leaves the yielded values in `yielded`.
@@ -240,7 +239,7 @@ end
 
 ---@return boolean
 function Task:can_wait()
-  return tasks[running()] == self and can_yield()
+  return tasks[yieldable()] == self
 end
 
 --- The cancellation that the task's code should act on now. Asking counts as having noticed it.
