@@ -87,8 +87,9 @@ local function at_once_row(ctx, site)
   )
 end
 
-local function memory_row(what, field, fn)
+local function memory_row(ctx, what, field, fn)
   local function mebibytes()
+    ctx:sleep(0) -- until then LuaJIT may find the last response in a dead slot of a stack
     collectgarbage()
     collectgarbage()
     return procfs.number("self", field) / 1024
@@ -117,7 +118,7 @@ local function download_rows(rows, ctx, site)
   local function download()
     assert(assert(ctx:request({ url = url, to_file = path })).status == 200)
   end
-  rows[#rows + 1] = memory_row("Peak memory, once 1 GiB has gone to a file", "VmHWM", download)
+  rows[#rows + 1] = memory_row(ctx, "Peak memory, once 1 GiB has gone to a file", "VmHWM", download)
   rows[#rows + 1] = rate_row(
     "A 1 GiB `to_file`, against `curl -o`",
     "MiB/s",
@@ -138,19 +139,19 @@ local function large_response_rows(rows, ctx, site)
   local function each_size(fn)
     for _, mebibytes in ipairs({ 20, 1, 8, 20 }) do
       fn(mebibytes)
+      ctx:sleep(0)
       collectgarbage()
     end
   end
-  rows[#rows + 1] = memory_row("Memory, once a 500 MiB response is gone", "RssAnon", function()
+  rows[#rows + 1] = memory_row(ctx, "Memory, once a 500 MiB response is gone", "RssAnon", function()
     fetch(500)
   end)
+  local text = ("x"):rep(40 * 2 ^ 20)
   each_size(function(mebibytes)
-    local file = assert(io.open(site.folder .. site:file(mebibytes):match("/%d+$")))
-    file:read(mebibytes * 2 ^ 20)
-    file:close()
+    return text:sub(1, mebibytes * 2 ^ 20)
   end)
-  local what = "Memory after responses of 1 to 20 MiB, against reading such files"
-  rows[#rows + 1] = memory_row(what, "RssAnon", function()
+  local what = "Memory after responses of 1 to 20 MiB, against making such strings"
+  rows[#rows + 1] = memory_row(ctx, what, "RssAnon", function()
     each_size(fetch)
   end)
 end

@@ -43,8 +43,12 @@ end
 
 -- Calls the function as a body under `worker:run()`, as a worker program would.
 function Site:run(fn)
-  local worker =
-    synapsys.new({ core_url = self.http, core_token = "syn_unused", worker_name = "bench" })
+  local worker = synapsys.new({
+    core_url = self.http,
+    core_token = "syn_unused",
+    worker_name = "bench",
+    log_level = "warn",
+  })
   local finished
   worker:progressive("bench", function(ctx)
     ctx:defer(function()
