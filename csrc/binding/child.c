@@ -1,4 +1,7 @@
 // A child process as a Lua object. Closing or collecting it kills what is still alive.
+#include <limits.h>
+#include <unistd.h>
+
 #include "binding/child_plan.h"
 #include "binding/run.h"
 #include "worker/child_tie.h"
@@ -120,6 +123,12 @@ static int child_close_method(lua_State *L) {
   return 0;
 }
 
+static int working_folder(lua_State *L) {
+  char path[PATH_MAX];
+  lua_pushstring(L, getcwd(path, sizeof path));
+  return 1;
+}
+
 void open_child(lua_State *L) {
   static const luaL_Reg methods[] = {
       {"pollfd", child_pollfd},
@@ -128,7 +137,8 @@ void open_child(lua_State *L) {
       {"close", child_close_method},
       {NULL, NULL},
   };
+  static const luaL_Reg functions[] = {
+      {"spawn", child_spawn}, {"folder", working_folder}, {NULL, NULL}};
   define_class(L, CHILD_CLASS, methods, child_close_method);
-  lua_pushcfunction(L, child_spawn);
-  lua_setfield(L, -2, "spawn");
+  luaL_setfuncs(L, functions, 0);
 }

@@ -71,6 +71,12 @@ describe("synapsys.isolated", function()
     assert.equal("idle", support.run(module("os.exit(0)")).state)
   end)
 
+  it("finds the SDK on a relative path after it has changed folder", function()
+    package.path = scratch.folder .. "/?.lua;lua/?.lua;lua/?/init.lua"
+    local job = support.run(module("require('lfs').chdir('/') ctx:log('info', 'moved')"))
+    assert.same({ "moved" }, job.lines)
+  end)
+
   it("keeps ctx:log in order with print, and tells the application", function()
     local rig = start([[print("ready")
       for count = 1, 50 do io.write(count, "\n") ctx:log("info", "logged", count) end

@@ -3,6 +3,7 @@ local codec = require("synapsys.child.codec")
 local current = require("synapsys.runtime.current")
 local errors = require("synapsys.base.errors")
 local link = require("synapsys.child.link")
+local native = require("synapsys.native")
 local process = require("synapsys.child.process")
 local stdlib = require("synapsys.base.stdlib")
 
@@ -25,11 +26,27 @@ end
 
 local DEFAULT = own_program() or stdlib.jit and "luajit" or "lua" .. _VERSION:match("[%d.]+")
 
---- Source that gives a new interpreter this one's module paths, unless they are another Lua's.
+--- An isolated body loads the SDK when it first uses its context, and may have changed folder by
+--- then. So each relative template is repeated at the end, from the root.
+---@param templates string
 ---@return string
-function interpreter.paths()
+local function anchored(templates)
+  local folder, all = native.folder(), templates
+  for template in templates:gmatch("[^;]+") do
+    if folder and template:sub(1, 1) ~= "/" then
+      all = all .. ";" .. folder .. "/" .. template
+    end
+  end
+  return all
+end
+
+--- Source that gives a new interpreter this one's module paths, unless they are another Lua's.
+---@param anchors? boolean
+---@return string
+function interpreter.paths(anchors)
   local source = "if _VERSION == %q then package.path, package.cpath = %q, %q end "
-  return source:format(_VERSION, package.path, package.cpath)
+  local adapt = anchors and anchored or tostring
+  return source:format(_VERSION, adapt(package.path), adapt(package.cpath))
 end
 
 ---@param run synapsys.Run

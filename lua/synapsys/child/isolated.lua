@@ -17,7 +17,7 @@ main()]]
 ---@return string[]
 local function chunks(module)
   -- The name comes first so that `ps` shows it.
-  return { ("local _ = %q "):format(module) .. interpreter.paths() .. ENTER }
+  return { ("local _ = %q "):format(module) .. interpreter.paths(true) .. ENTER }
 end
 
 --- Returns or raises what the function did.

@@ -103,9 +103,11 @@ function process.run(task, plan, receive)
   if not child then
     return nil, cause
   end
-  local ending, raised, err = follow(task, spawner, child, receive)
-  child:close()
-  if raised then
+  local followed, ending, raised, err = pcall(follow, task, spawner, child, receive)
+  child:close() -- even if Lua has run out of memory
+  if not followed then
+    error(ending, 0)
+  elseif raised then
     error(err, 0)
   end
   return ending

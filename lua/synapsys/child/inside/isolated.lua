@@ -17,7 +17,8 @@ local stack = ""
 
 local function keep_stack(err)
   local text = debug.traceback("", 2)
-  stack = text:match("^(.*)\n[^\n]*'xpcall'") or text
+  text = text:match("^(.*)\n[^\n]*'xpcall'") or text
+  stack = text:gsub("\n\t%(%.%.%.tail calls%.%.%.%)$", "")
   return err
 end
 
