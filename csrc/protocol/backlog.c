@@ -14,11 +14,11 @@ struct Chunk {
 
 // Overflow drops whole chunks, so each is a small share of the backlog. It fits a whole number of
 // lines like this one.
-static Chunk *add_chunk(Backlog *backlog, size_t footprint) {
+static Chunk *add_chunk(Backlog *backlog, size_t footprint, Allocate *allocate) {
   size_t wanted = SMALLEST_CHUNK + backlog->bytes / 8;
   if (wanted > LARGEST_CHUNK) wanted = LARGEST_CHUNK;
   size_t capacity = footprint > wanted ? footprint : wanted - wanted % footprint;
-  Chunk *chunk = malloc(sizeof *chunk + capacity);
+  Chunk *chunk = allocate(sizeof *chunk + capacity);
   if (!chunk) return NULL;
   *chunk = (Chunk){.capacity = capacity};
   *(backlog->newest ? &backlog->newest->next : &backlog->oldest) = chunk;
@@ -27,10 +27,11 @@ static Chunk *add_chunk(Backlog *backlog, size_t footprint) {
   return chunk;
 }
 
-bool backlog_push(Backlog *backlog, const Line *line, const char *text) {
+bool backlog_push(Backlog *backlog, const Line *line, const char *text, Allocate *allocate) {
   size_t footprint = line_footprint(line);
   Chunk *chunk = backlog->newest;
-  if (!chunk || chunk->capacity - chunk->end < footprint) chunk = add_chunk(backlog, footprint);
+  if (!chunk || chunk->capacity - chunk->end < footprint)
+    chunk = add_chunk(backlog, footprint, allocate);
   if (!chunk) return false;
   memcpy(chunk->bytes + chunk->end, line, sizeof *line);
   memcpy(chunk->bytes + chunk->end + sizeof *line, text, line->size);

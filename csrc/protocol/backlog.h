@@ -24,11 +24,12 @@ typedef struct {
   size_t offset;
 } Cursor;
 
-// Frees a block of malloc's.
+// Stand-ins for malloc and free, which may know more of the system.
+typedef void *Allocate(size_t size);
 typedef void Release(void *block, size_t size);
 
 // False without memory.
-bool backlog_push(Backlog *backlog, const Line *line, const char *text);
+bool backlog_push(Backlog *backlog, const Line *line, const char *text, Allocate *allocate);
 
 // Removes the oldest line. A chunk that this empties goes to `release`, unless that is NULL.
 void backlog_pop(Backlog *backlog, Release *release);

@@ -25,8 +25,12 @@ static inline void emit(Lines *lines, Text line) {
   if (cut || !utf8_is_blank(line)) lines->emit(lines, (Text){line.data, kept}, cut);
 }
 
-static inline void end_line(Lines *lines, Text last_piece) {
-  if (lines->partial.size == 0 && !lines->partial.failed) {
+static inline bool is_between_lines(const Lines *lines) {
+  return lines->partial.size == 0 && !lines->partial.failed;
+}
+
+static void end_line(Lines *lines, Text last_piece) {
+  if (is_between_lines(lines)) {
     emit(lines, last_piece);
     return;
   }
@@ -47,6 +51,10 @@ static inline const char *find(char byte, const char *from, const char *end) {
 void lines_write(Lines *lines, Text text, bool ends_line) {
   const char *at = text.data, *end = at + text.size;
   const char *feed = find('\n', at, end), *carriage_return = find('\r', at, end);
+  if (ends_line && feed == end && carriage_return == end && is_between_lines(lines)) {
+    emit(lines, text);
+    return;
+  }
   for (const char *stop; (stop = feed < carriage_return ? feed : carriage_return) != end;) {
     end_line(lines, (Text){at, (size_t)(stop - at)});
     at = stop + 1;

@@ -78,7 +78,7 @@ static void retire_if_done(LogQueue *queue, RunLog *log) {
 }
 
 void log_queue_init(LogQueue *queue, size_t max_bytes) {
-  *queue = (LogQueue){.max_bytes = max_bytes};
+  *queue = (LogQueue){.max_bytes = max_bytes, .allocate = malloc};
   list_init(&queue->pending);
 }
 
@@ -115,7 +115,7 @@ void log_queue_push(LogQueue *queue, RunLog *log, Stream stream, int64_t time_ms
                     bool cut) {
   Line line = {++log->last_sequence, time_ms, (uint32_t)text.size, (uint8_t)stream, cut};
   size_t before = log->backlog.bytes;
-  if (text.data && backlog_push(&log->backlog, &line, text.data))
+  if (text.data && backlog_push(&log->backlog, &line, text.data, queue->allocate))
     queue->lines++;
   else
     count_dropped(queue, log, 1, line.sequence);

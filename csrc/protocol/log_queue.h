@@ -51,6 +51,7 @@ typedef struct {
   List pending;      // least recently served first
   RunLog **by_size;  // every log, as a heap with the largest backlog on top
   size_t count, capacity;
+  Allocate *allocate;
   Release *release_spent; // for the chunks of a large backlog that has been delivered; or NULL
 } LogQueue;
 

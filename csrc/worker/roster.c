@@ -24,6 +24,7 @@ bool roster_init(Roster *roster, size_t count, size_t max_log_bytes) {
       .to_thread = -1,
   };
   log_queue_init(&roster->logs, max_log_bytes);
+  roster->logs.allocate = pages_allocate;
   roster->logs.release_spent = pages_free;
   list_init(&roster->attention);
   list_init(&roster->notes);
