@@ -28,7 +28,6 @@ local WORKER = ([[
 -- Its own children must go on being reaped by its own handler.
 local LUV = [[
   local uv = require("luv")
-  assert(require("synapsys.host.luv").attach(worker))
   local function spawn_own()
     uv.spawn("sh", { args = { "-c", "sleep 0.02; exit 4" } }, function(status)
       io.stderr:write(status == 4 and "" or "the host lost a status\n")
@@ -36,6 +35,7 @@ local LUV = [[
     end)
   end
   spawn_own()
+  assert(require("synapsys.host.luv").attach(worker))
   uv.run()
 ]]
 

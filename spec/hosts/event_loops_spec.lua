@@ -52,6 +52,21 @@ describe("a worker on an event loop", function()
     end)
   end
 
+  it("turns cqueues' loop each time that a body gives way", function()
+    start([[
+      local turns = 0
+      worker:progressive("polite", function(ctx)
+        local before = turns
+        for _ = 1, 10 do
+          ctx:sleep(0)
+          coroutine.yield()
+        end
+        print(turns - before)
+      end)
+    ]] .. LOOPS.cqueues)
+    assert.is_true(tonumber(site:run("polite")[1]) >= 20)
+  end)
+
   it("lets a body use cqueues sockets while its siblings run", function()
     local listener = site:keep(assert(socket.bind("127.0.0.1", 0)))
     start([[

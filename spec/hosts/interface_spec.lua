@@ -91,7 +91,7 @@ describe("the host interface", function()
 end)
 
 describe("the SDK's own adapters", function()
-  local INTERFACE = { init = 1, link = 1, strands = 1, round_robin = 1, deadlines = 1 }
+  local INTERFACE = { init = 1, link = 1, strands = 1, pacer = 1, round_robin = 1, deadlines = 1 }
   -- Luanti's load makes the worker as well, so it reads options as `synapsys.new` does.
   local LOAD = { init = 1, cheetah = 1, options = 1, base = 1, ["child/options"] = 1 }
 

@@ -1,4 +1,5 @@
 --- Runs a worker inside Copas. Each task is a Copas thread, so bodies may use Copas's sockets.
+---@diagnostic disable: different-requires
 local copas = require("copas")
 local host = require("synapsys.host")
 local socket = require("socket")
@@ -35,7 +36,8 @@ function adapter.attach(worker)
   local function signal()
     return setmetatable({ descriptor = silent:getfd(), socket = silent }, Signal)
   end
-  local link, watcher = nil, signal()
+  local link ---@type synapsys.host.Link
+  local watcher = signal()
 
   local function wait(waiter, seconds)
     waiter.woken = seconds == 0

@@ -80,14 +80,14 @@ end
 --- Handles the worker's events until it has shut down. Call it on a thread of the host.
 function Link:serve()
   local supervisor = self.service.supervisor --[[@as synapsys.Supervisor]]
-  local hooks, handled = self.hooks, 0
-  local signal = hooks.signal()
+  local pacer, sleeper, handled = self.strands.pacer, {}, 0
   while not supervisor.closed do
     handled = handled + 1
     if handled % EVENTS_PER_TURN == 0 then
-      hooks.wait(signal, 0)
+      pacer:rest(sleeper, 0)
+      pacer:await_turn(sleeper) -- or a burst of starts would outrun the runs that are under way
     elseif not supervisor:dispatch() then
-      hooks.watch(supervisor.engine:pollfd())
+      self.hooks.watch(supervisor.engine:pollfd())
     end
   end
 end

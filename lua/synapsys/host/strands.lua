@@ -1,6 +1,7 @@
 --- The scheduler for hosts that have threads of their own. Each task runs on one of those, here
 --- called a strand, so that it can use the host's sockets. A run keeps its strands for its later
 --- tasks, since some hosts free a thread only with the one that made it.
+local Pacer = require("synapsys.host.pacer")
 local current = require("synapsys.runtime.current")
 local errors = require("synapsys.base.errors")
 local native = require("synapsys.native")
@@ -8,26 +9,17 @@ local native = require("synapsys.native")
 local now, running, yield = native.now, coroutine.running, coroutine.yield
 local unpack = table.unpack or unpack ---@diagnostic disable-line: deprecated
 
----@class synapsys.Strand
+---@class synapsys.Strand: synapsys.Sleeper
 ---@field task synapsys.Task|false
----@field signal? any
----@field asleep? boolean
----@field in_line? boolean
 
 ---@class synapsys.Strands: synapsys.Scheduler
 ---@field abandoned? boolean the host will resume no thread again
 ---@field package hooks synapsys.host.Hooks
----@field package worked number seconds of tasks' work since the host's loop last had a turn
----@field package line table<integer, synapsys.Strand> those that wait to work after that turn
----@field package first integer
----@field package last integer
----@field package front synapsys.Strand|false the one that is letting the loop turn
+---@field pacer synapsys.Pacer
 local Strands = {}
 Strands.__index = Strands
 
-local SLICE = 0.002
-local LONGEST_WAIT = 86400
-local LONGEST_IN_LINE = 10 -- in case the host has ended the thread at the front
+local SLICE = Pacer.SLICE
 local NOTHING = { n = 0 }
 local TASK = "synapsys.task" -- the key in a thread's storage
 
@@ -61,61 +53,9 @@ end
 ---@param hooks synapsys.host.Hooks
 ---@return synapsys.Strands
 function Strands.new(hooks)
-  return setmetatable({
-    now = now,
-    most_spare_threads = math.huge,
-    hooks = hooks,
-    worked = 0,
-    line = {},
-    first = 1,
-    last = 0,
-    front = false,
-  }, Strands)
-end
-
----@param self synapsys.Strands
----@param strand synapsys.Strand
----@param seconds number
-local function rest(self, strand, seconds)
-  strand.signal = strand.signal or self.hooks.signal()
-  strand.asleep = seconds > 0
-  self.hooks.wait(strand.signal, math.min(seconds, LONGEST_WAIT))
-  strand.asleep = false
-end
-
----@param self synapsys.Strands
----@param strand synapsys.Strand
-local function rouse(self, strand)
-  if strand.asleep then
-    strand.asleep = false
-    self.hooks.wake(strand.signal)
-  end
-end
-
---- All tasks together get one slice for each turn of the host's loop, in the order of asking.
---- Otherwise many busy ones, or a few that only wake each other, would starve the host.
----@param self synapsys.Strands
----@param strand synapsys.Strand
-local function await_turn(self, strand)
-  if self.front then
-    self.last, strand.in_line = self.last + 1, true
-    self.line[self.last] = strand
-    rest(self, strand, LONGEST_IN_LINE)
-  end
-  self.front, strand.in_line = strand, false
-  if self.worked >= SLICE then
-    rest(self, strand, 0)
-    self.worked = 0
-  end
-  self.front = false
-  while not self.front and self.first <= self.last do
-    local following = self.line[self.first]
-    self.line[self.first], self.first = nil, self.first + 1
-    self.front = following.in_line and following or false
-  end
-  if self.front then
-    rouse(self, self.front --[[@as synapsys.Strand]])
-  end
+  local strands = { now = now, most_spare_threads = math.huge, hooks = hooks }
+  strands.pacer = Pacer.new(hooks)
+  return setmetatable(strands, Strands)
 end
 
 ---@param self synapsys.Strands
@@ -144,9 +84,8 @@ end
 ---@param task synapsys.Task
 ---@return table?
 local function answer_yield(self, task)
-  local yielded, forward =
-    task.yielded, --[[@as table]]
-    self.hooks.forward
+  local yielded = task.yielded --[[@as table]]
+  local forward = self.hooks.forward
   task.yielded = nil
   if not rawequal(yielded[1], CALL) then
     return forward and answer_of(forward(unpack(yielded, 1, yielded.n)))
@@ -167,8 +106,8 @@ local function run_task(self, strand, task)
   local engine, handle, hooks = task.run.engine, task.handle, self.hooks
   local answer = NOTHING ---@type table?
   while true do
-    if self.worked >= SLICE and task.run.began then
-      await_turn(self, strand)
+    if self.pacer:is_spent() and task.run.began then
+      self.pacer:await_turn(strand)
     end
     handle:enter(SLICE, math.huge)
     if hooks.storage then
@@ -176,20 +115,19 @@ local function run_task(self, strand, task)
     end
     local began = now()
     local state = advance(self, task, answer)
-    while state == "ready" and not handle:slice_is_spent() and not task.scope.first do
-      state = advance(self, task, NOTHING)
-    end
     engine:leave()
-    answer, self.worked = NOTHING, self.worked + now() - began
+    answer, self.pacer.worked = NOTHING, self.pacer.worked + now() - began
     if state == "done" then
       return
     elseif state == "foreign" then
       answer = answer_yield(self, task)
     elseif state == "ready" then
-      self.worked = SLICE
+      if not self.pacer:is_spent() then -- or else it gives way above
+        self.pacer:rest(strand, 0)
+      end
     else
       repeat
-        rest(self, strand, math.max(task.deadline - now(), 0))
+        self.pacer:rest(strand, math.max(task.deadline - now(), 0))
       until not task.parked or now() >= task.deadline
       task.parked = false
     end
@@ -214,11 +152,11 @@ local function live(self, strand, run)
       run.spare_strands = run.spare_strands or {}
       run.spare_strands[#run.spare_strands + 1] = strand
     else
-      rest(self, strand, LONGEST_WAIT)
+      self.pacer:rest(strand, math.huge)
     end
   end
   while run.spare_strands and run.spare_strands[1] do
-    rouse(self, table.remove(run.spare_strands))
+    self.pacer:rouse(table.remove(run.spare_strands))
   end
   if storage then
     count_out_of_sight(-1)
@@ -249,7 +187,7 @@ function Strands:spawn(task, spawner)
 
   if spawner then
     strand.task, task.strand = task, strand
-    rouse(self, strand)
+    self.pacer:rouse(strand)
   end
   return true
 end
@@ -258,7 +196,7 @@ end
 function Strands:wake(task)
   if task.parked then
     task.parked = false
-    rouse(self, task.strand)
+    self.pacer:rouse(task.strand)
   end
 end
 

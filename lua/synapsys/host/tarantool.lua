@@ -1,4 +1,5 @@
 --- Runs a worker inside Tarantool. Each task is a fiber, so bodies may use all that fibers can.
+---@diagnostic disable: different-requires
 local fiber = require("fiber")
 local host = require("synapsys.host")
 local json = require("json")
