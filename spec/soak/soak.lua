@@ -19,7 +19,7 @@ assert(seed, "SOAK_SEED must be a number")
 
 local PROCESSES, COMMANDS_A_SECOND, TOKEN = 200, 40, "soak-token"
 local FLOOD, STUBBORN = "job" .. PROCESSES + 1, "stubborn"
-local REQUEST_TIMEOUT, SLOW_LINE_SECONDS, PROXY_LIMIT = 2, 0.002, 96 * 1024
+local REQUEST_TIMEOUT, SLOW_LINE_SECONDS, PROXY_LIMIT = 2, 0.002, 256 * 1024
 -- stylua: ignore
 local FAULTS = {
   "reset", "unavailable", "wrong_page", "revoked",

@@ -6,7 +6,7 @@ local synapsys = require("synapsys")
 
 local count, seed, end_file = tonumber(arg[1]), tonumber(arg[2]), arg[3]
 local BURST_LINES, BURST_CHANCE = 8000, 0.0003
-local FLOOD_LINES, STEADY_BURST_SECONDS = 20000, 20
+local FLOOD_LINES, STEADY_BURST_SECONDS = 20000, 40
 
 math.randomseed(seed)
 

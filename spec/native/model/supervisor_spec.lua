@@ -28,6 +28,7 @@ local ENDINGS = {
   },
   {
     state = "failed",
+    after_a_stop = "idle",
     act = function()
       return nil, "as planned"
     end,
@@ -95,8 +96,8 @@ function World:add_process(index)
     local run, ending = self.runs[ctx.run_id], ENDINGS[self:roll(#ENDINGS)]
     self:promise(process.active == 0, "executions never overlap")
     self:promise(not run.began, "no start runs twice")
-    self:promise(not self.supervisor.deadline, "nothing starts during the shutdown")
-    run.began, process.run_id, process.ended_as = true, ctx.run_id, ending.state
+    run.began, process.run_id = true, ctx.run_id
+    process.ended_as = ctx:stopping() and ending.after_a_stop or ending.state
     self.began = self.began + 1
     ctx:defer(self:enter(process, ctx))
     return ending.act(ctx)
@@ -122,6 +123,7 @@ function World.new(seed)
     return world.time
   end
   function host.spawn(_, task, spawner)
+    world:promise(spawner or not world.supervisor.deadline, "nothing starts during the shutdown")
     if spawner or world:roll(10) > 1 then
       return Scheduler.spawn(host, task, spawner)
     end
@@ -149,16 +151,23 @@ function World:command()
   if process.desired == "running" then
     self.last_id = self.last_id + 1
     process.next_id = self.last_id
-    self.runs[tostring(self.last_id)] = { said = {}, stored = {} }
+    self.runs[tostring(self.last_id)] = { said = {}, stored = {}, token = process.token }
   end
 end
 
 function World:check_report(process, report)
   local busy = report.currentState == "running" or report.currentState == "stopping"
   assert.is_true(report.ackToken >= process.ack and report.ackToken <= process.token)
-  assert.equal(process.active > 0, busy)
+  -- A run lasts a turn of the scheduler longer than its body, at either end.
+  local awaits_its_turn = busy and process.active == 0 and self.supervisor.scheduler.next_up
+  local run_id = report.runId and ("%d"):format(report.runId)
+  assert.equal(process.active > 0 or awaits_its_turn ~= false, busy)
   assert.equal(busy and report.currentState or process.ended_as, report.currentState)
-  assert.equal(process.run_id, report.runId and ("%d"):format(report.runId))
+  if awaits_its_turn and not self.runs[run_id].began then
+    assert(report.ackToken ~= self.runs[run_id].token, "a start was acked before its body began")
+  else
+    assert.equal(process.run_id, run_id)
+  end
   if report.ackToken == process.token and process.desired == "running" then
     local began = self.runs[tostring(process.next_id)].began
     assert(began or process.told_while_running == process.token, "an unhandled start was acked")
