@@ -57,6 +57,7 @@ function RoundRobin:link(task)
   local previous = following.previous or task
   task.next, task.previous = following, previous
   previous.next, following.previous = task, task
+  task.parked = false
   if goes_first then
     self.next_up = task
   end
@@ -94,7 +95,6 @@ end
 ---@param task synapsys.Task
 function RoundRobin:wake(task)
   if task.parked then
-    task.parked = false
     if task.rank then
       self.deadlines:remove(task)
     end

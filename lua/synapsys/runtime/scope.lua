@@ -15,6 +15,7 @@ local errors = require("synapsys.base.errors")
 ---@field shelters? boolean one of its children was
 ---@field limit number|false when it times out
 ---@field own? synapsys.Cancellation set if it was itself cancelled
+---@field unspread? boolean memory ran out before that had reached all inside it
 ---@field cut_short? synapsys.Cancellation one that ended its code or one of its tasks
 ---@field closing? boolean its code has ended
 ---@field deferred? function[]
@@ -103,11 +104,13 @@ end
 function Scope:cancel(reason)
   if not self.own then
     local is_late = self.limit and self.task.run.scheduler.now() >= self.limit
+    self.unspread = not self.cancellation
     self.own = errors.cancellation(is_late and "timeout" or reason)
     self.task.handle:count_cancelled(1)
-    if not self.cancellation then
-      spread(self, self.own)
-    end
+  end
+  if self.unspread then
+    spread(self, self.cancellation or self.own)
+    self.unspread = false
   end
 end
 
