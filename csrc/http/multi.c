@@ -7,7 +7,7 @@
 
 #include "os/descriptor.h"
 
-// By number, since the libcurl that runs may be newer than its headers were. Older ones refuse them.
+// By number, since the libcurl that runs may be newer than its headers. Older ones refuse them.
 enum { NETWORK_CHANGED = 17, RESOLVE_THREADS_MAX = 20, QUICK_EXIT = 21 };
 
 #ifndef CURLMNWC_CLEAR_DNS
