@@ -117,7 +117,7 @@ describe("a hostile host", function()
     rig.worker:step(0.1)
     assert.same({ 1, 1 }, { ticks, starts })
     assert.equal(1, rig:count_logged("bodies ran %d+ s late"))
-    assert.is_true(#rig.logged <= 33)
+    assert.is_true(rig:count_logged("heartbeat failed") + rig:count_logged("restored") <= 32)
   end)
 
   it("that is stopped for a long time resumes with no burst #pause", function()
