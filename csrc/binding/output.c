@@ -27,15 +27,6 @@ void copy_print(lua_State *L, Run *run, int tostring, int first, int last) {
   if (run->captured) lines_write(lines, last < first ? TEXT("") : check_text(L, last), true);
 }
 
-// Arguments: `tostring`, then print's own. Returns the latter as text.
-int run_print(lua_State *L) {
-  Run *run = check_tagged(L, RUN_TAG);
-  int count = lua_gettop(L) - 2;
-  luaL_argcheck(L, count >= 0, 2, "tostring expected");
-  copy_print(L, run, 2, 3, count + 2);
-  return count;
-}
-
 static bool is_line_feed(lua_State *L, int index) {
   Text text;
   return lua_type(L, index) == LUA_TSTRING && (text.data = lua_tolstring(L, index, &text.size)) &&
@@ -60,13 +51,6 @@ void copy_write(lua_State *L, Run *run, Stream stream, int first, int last) {
     lines_write(lines, check_text(L, i), ends_line);
     i += ends_line;
   }
-}
-
-// Arguments: whether the stream is stderr, then write's own.
-int run_write(lua_State *L) {
-  Run *run = check_tagged(L, RUN_TAG);
-  copy_write(L, run, lua_toboolean(L, 2) ? STREAM_STDERR : STREAM_STDOUT, 3, lua_gettop(L));
-  return 0;
 }
 
 // Arguments: whether it is an error, and whole lines that join no unfinished write.

@@ -177,8 +177,6 @@ void open_run(lua_State *L) {
       {"needs_attention", run_needs_attention},
       {"count_cancelled", run_count_cancelled},
       {"make_checkpoint", run_make_checkpoint},
-      {"print", run_print},
-      {"write", run_write},
       {"log", run_log},
       {"flush", run_flush},
       {NULL, NULL},

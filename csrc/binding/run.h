@@ -25,7 +25,5 @@ Lines run_new_lines(Run *run, Stream stream);
 void copy_print(lua_State *L, Run *run, int tostring, int first, int last);
 void copy_write(lua_State *L, Run *run, Stream stream, int first, int last);
 
-// The methods that take output.
-int run_print(lua_State *L);
-int run_write(lua_State *L);
+// The method that takes whole lines.
 int run_log(lua_State *L);

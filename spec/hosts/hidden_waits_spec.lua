@@ -87,6 +87,33 @@ describe("a body", function()
     end)
   end
 
+  it("keeps its log when the steps of two workers overlap in Tarantool", function()
+    servers.run(
+      site,
+      "tarantool",
+      [[
+        local fiber, synapsys, began, ended = require("fiber"), require("synapsys"), {}, {}
+        local function await(set, name) repeat fiber.sleep(0.01) until set[name] end
+        local function serve(name, body)
+          local worker = synapsys.new({ worker_name = name }):progressive(name, body)
+          worker:start()
+          while worker:step() do
+            ended[name] = began[name]
+            fiber.sleep(0.01)
+          end
+        end
+        fiber.create(serve, "first", function()
+          began.first = true
+          print("in")
+          await(began, "second")
+        end)
+        serve("second", function() began.second = true await(ended, "first") print("after") end)
+      ]]
+    )
+    site:logs(core:start("first"), "in")
+    assert.same({ "after" }, site:run("second"))
+  end)
+
   local function start(program, body)
     local source = 'local worker = require("synapsys").new()\nworker:progressive("job", %s)\n%s'
     return servers.run(site, program, source:format(body, ATTACH[program]))

@@ -74,7 +74,7 @@ describe("a hostile body", function()
     end
     local traps = { __tostring = explode, __index = explode, __eq = explode, __concat = explode }
     for _, case in ipairs({
-      { nil, "no message %(a nil value%)" },
+      { nil, _VERSION == "Lua 5.5" and "<no error object>" or "no message %(a nil value%)" },
       { false, "false" },
       { "", "no message" },
       { 0 / 0, "nan" },

@@ -197,10 +197,10 @@ end
 ---@param budget number
 function RoundRobin:step(supervisor, budget)
   local outer_task = current.task
-  self.running, self.wake_at = true, -NEVER
+  self.running, self.wake_at, current.steps = true, -NEVER, current.steps + 1
   local ok, problem = pcall(self.run_rounds, self, supervisor, self.now() + budget)
   self.running, self.favours, self.resumed, self.driven = false, false, false, false
-  current.task = outer_task
+  current.task, current.steps = outer_task, current.steps - 1
   local now = self.now()
   self.wake_at = self.next_up and now or math.max(now, self.deadlines:earliest())
   if not ok then

@@ -4,7 +4,7 @@ local native = require("synapsys.native")
 local stdlib = require("synapsys.base.stdlib")
 
 ---@class synapsys.Tap
----@field output fun(): any the native run that gets a copy, if any
+---@field closed? boolean it only passes calls on now
 ---@field native? any set if C does the copying
 
 --- A function to tee: its table, its key, and what makes the replacement.
@@ -21,12 +21,10 @@ local stdlib = require("synapsys.base.stdlib")
 
 local capture = {}
 
-local is_native = native.is_c_function
+local is_native, may_be_in_task = native.is_c_function, current.may_be_in_task
 
 ---@type table<synapsys.Patch, true>
 local patches = {}
-
-local function no_output() end
 
 local function rethrow(ok, ...)
   if not ok then
@@ -48,18 +46,23 @@ local function quietly(original)
 end
 
 ---@param print function
----@param tap synapsys.Tap
+---@param copy function returns its arguments, as text if it has copied them
 ---@return function
-local function tee_print(print, tap)
-  local quiet_print, takes_text = quietly(print), is_native(print)
-  return function(...)
-    local output = tap.output()
-    if not output then
+local function around_print(print, copy)
+  if is_native(print) then
+    return function(...)
+      if may_be_in_task() then
+        return print(copy(...))
+      end
       return print(...)
-    elseif takes_text then
-      return print(output:print(tostring, ...))
     end
-    output:print(tostring, ...)
+  end
+  local quiet_print = quietly(print)
+  return function(...)
+    if not current.output() then
+      return print(...)
+    end
+    copy(...)
     return quiet_print(...)
   end
 end
@@ -73,52 +76,30 @@ local function chainable(file, written, ...)
 end
 
 ---@param original function
----@param tap synapsys.Tap
+---@param copy function returns the stream, if it has copied what is written to it
 ---@return function
-local function tee_io_write(original, tap)
-  local io = stdlib.io
-  local write, default_output, stdout, stderr = quietly(original), io.output, io.stdout, io.stderr
+local function around_write(original, copy)
+  local write = quietly(original)
   return function(...)
-    local output = tap.output()
-    if output then
-      local file = default_output()
-      if file == stdout or file == stderr then
-        output:write(file == stderr, ...)
-        return chainable(file, write(...))
-      end
+    local file = may_be_in_task() and copy(...)
+    if file then
+      return chainable(file, write(...))
     end
     return write(...)
   end
 end
 
----@param original function
----@param tap synapsys.Tap
----@return function
-local function tee_file_write(original, tap)
-  local io = stdlib.io
-  local write, stdout, stderr = quietly(original), io.stdout, io.stderr
-  return function(file, ...)
-    local output = (file == stdout or file == stderr) and tap.output()
-    if output then
-      output:write(file == stderr, ...)
-      return chainable(file, write(file, ...))
-    end
-    return write(file, ...)
-  end
-end
-
---- Where Lua is not compiled, the tees above would cost a third of a print, so C has its own.
+--- C does the copying. It calls the original too if that is quicker than a wrapper in Lua.
 ---@param kind "print"|"io.write"|"file:write"
----@param in_lua fun(original: function, tap: synapsys.Tap): function
 ---@return fun(original: function, tap: synapsys.Tap): function
-local function in_c_or(kind, in_lua)
+local function standard_tee(kind)
   return function(original, tap)
-    local io = stdlib.io or {}
-    local helper = kind == "print" and tostring or io.output
-    local in_c, tee =
+    local io, is_print = stdlib.io or {}, kind == "print"
+    local helper = is_print and tostring or io.output
+    local copy, tee, calls_original =
       native.tee(original, current.outputs, current.output, helper, io.stdout, io.stderr, kind)
     tap.native = tee
-    return in_c or in_lua(original, tap)
+    return calls_original and copy or (is_print and around_print or around_write)(original, copy)
   end
 end
 
@@ -126,11 +107,11 @@ end
 ---@param bodies_io? table the `io` that bodies see, if it is not ours
 ---@return synapsys.Site[]
 function capture.standard_sites(bodies_io)
-  local io, sites = stdlib.io, { { _G, "print", in_c_or("print", tee_print) } }
+  local io, sites = stdlib.io, { { _G, "print", standard_tee("print") } }
   if io then
-    sites[2] = { bodies_io or io, "write", in_c_or("io.write", tee_io_write) }
+    sites[2] = { bodies_io or io, "write", standard_tee("io.write") }
     local files = io.type(io.stdout) and getmetatable(io.stdout).__index
-    sites[3] = files and { files, "write", in_c_or("file:write", tee_file_write) }
+    sites[3] = files and { files, "write", standard_tee("file:write") }
   end
   return sites
 end
@@ -144,7 +125,7 @@ function capture.listening_site(owner, key, listener)
   local function tee(original, tap)
     local quiet_original = quietly(original)
     return function(...)
-      local task = tap.output ~= no_output and current.find()
+      local task = not tap.closed and current.find()
       if not task then
         return original(...)
       end
@@ -176,7 +157,6 @@ local function patch_of(site)
     site = site,
     original = original,
     replacement = original,
-    output = current.output,
     holders = setmetatable({}, { __mode = "k" }),
   }
   patch.replacement = site[3](original, patch)
@@ -207,7 +187,7 @@ function capture.release(holder)
       if rawget(owner, key) == patch.replacement then
         rawset(owner, key, patch.original)
       end
-      patch.output = no_output
+      patch.closed = true
       if patch.native then
         patch.native:close()
       end

@@ -22,10 +22,20 @@ current.task = false
 ---@type (fun(): synapsys.Task?)|false
 current.lookup = false
 
+--- How many workers are inside a step. Under a host with fibers, steps overlap instead of nesting,
+--- and one may leave `task` wrong for another.
+current.steps = 0
+
+--- A quick test, false wherever no body can be running.
+---@return any
+function current.may_be_in_task()
+  return current.task or current.lookup or current.steps > 0
+end
+
 ---@return synapsys.Task|false|nil
 local function find()
   local task, lookup = current.task, current.lookup
-  if task or lookup then
+  if task or lookup or current.steps > 0 then
     return tasks[running()] or (task and is_within(task.thread) and task) or (lookup and lookup())
   end
 end
