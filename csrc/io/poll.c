@@ -84,6 +84,11 @@ static void begin(Wait *wait) {
   waits->polls.search.due = search;
   search_soon(waits);
   poll->watch.ready = on_ready;
+  // The number of a closed socket may have passed to the thread's wake-up, which a watch would end.
+  if (poll->descriptor == waits->reactor.wakeup.listener) {
+    finish(poll, EBADF);
+    return;
+  }
   // epoll refuses a regular file, which is always ready.
   if (!watches_set(&waits->reactor.watches, &poll->watch, poll->descriptor, poll->events))
     finish(poll, errno == EPERM ? 0 : errno);

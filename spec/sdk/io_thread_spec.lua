@@ -57,6 +57,15 @@ describe("the I/O thread", function()
       assert.matches("cannot start the I/O thread", pending:after(0, print).problem)
     end)
 
+    it("survives a poll of a stale number, which may now be one of its own", function()
+      local probe = assert(socket.bind("127.0.0.1", 0))
+      local stale = probe:getfd()
+      probe:close()
+      till_over(pending:after(0))
+      assert.equal("closed", till_over(pending:watch(stale, "r")).problem)
+      till_over(pending:after(0))
+    end)
+
     it("rings timers in order, and none that was cancelled", function()
       math.randomseed(1)
       local start, waits, rung, expected = native.now() + 0.2, {}, {}, {}
