@@ -147,15 +147,20 @@ void transfer_set_body(Transfer *transfer, Text body) {
   TRANSFER_SET(transfer, CURLOPT_POSTFIELDS, body.data);
 }
 
-void transfer_send_only_once(Transfer *transfer) {
+static void forbid_replay(Transfer *transfer) {
   transfer->only_once = true;
   TRANSFER_SET(transfer, CURLOPT_PREREQFUNCTION, before_sending);
   TRANSFER_SET(transfer, CURLOPT_PREREQDATA, transfer);
+}
+
+void transfer_send_only_once(Transfer *transfer) {
+  forbid_replay(transfer);
   TRANSFER_SET(transfer, CURLOPT_MAXAGE_CONN, LONGEST_IDLE_FOR_ONE_TRY);
 }
 
-void transfer_never_replay(Transfer *transfer) {
-  TRANSFER_SET(transfer, CURLOPT_FRESH_CONNECT, 1L);
+void transfer_never_replay(Transfer *transfer, bool on_new_connection) {
+  forbid_replay(transfer);
+  TRANSFER_SET(transfer, CURLOPT_FRESH_CONNECT, (long)on_new_connection);
   TRANSFER_SET(transfer, CURLOPT_FORBID_REUSE, 1L);
 }
 

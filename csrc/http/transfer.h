@@ -71,10 +71,11 @@ void transfer_open_json(Transfer *transfer, const char *url, const HttpOptions *
 // The body is not copied.
 void transfer_set_body(Transfer *transfer, Text body);
 
-// libcurl silently sends again when a reused connection dies. These two rule that out: the first
-// by failing then, and the second by taking a new connection.
+// libcurl silently sends again when a reused connection dies. With these two it fails instead, and
+// `attempt.sent` says whether anything went. The first reuses only a connection that was used just
+// now. The second takes a new one, or else one of any age.
 void transfer_send_only_once(Transfer *transfer);
-void transfer_never_replay(Transfer *transfer);
+void transfer_never_replay(Transfer *transfer, bool on_new_connection);
 
 // Adds to the reply, as a write function of libcurl's does.
 size_t transfer_receive(Transfer *transfer, Text bytes);

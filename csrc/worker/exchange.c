@@ -233,6 +233,7 @@ bool exchange_receive(Exchange *exchange, Buffer *reply) {
   log_queue_settle(&roster->logs, &exchange->batch, exchange->sent.lines);
   if (exchange->is_final) roster->announced_at_the_end = roster->logs.announced - announced;
   roster->news |= !log_queue_is_empty(&roster->logs);
+  roster->round_trip = exchange->pace.round_trip;
   bool restored = outage_end(&roster->outage);
   roster->ever_settled = true;
   roster_unlock(roster);

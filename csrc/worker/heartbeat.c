@@ -50,8 +50,19 @@ static void settle(Heartbeat *heartbeat, bool healthy) {
   end_probing(heartbeat);
 }
 
+// The final beat prefers a new connection, since Core may be closing the kept one. But that needs
+// descriptors, DNS and TLS, which the kept one does not.
+static bool falls_back(Heartbeat *heartbeat) {
+  if (!heartbeat->final_sent || heartbeat->beat.attempt.sent || heartbeat->fell_back) return false;
+  heartbeat->fell_back = true;
+  transfer_never_replay(&heartbeat->beat, false);
+  sender_send(heartbeat->sender, &heartbeat->beat);
+  return true;
+}
+
 static void on_beat_done(Transfer *beat) {
   Heartbeat *heartbeat = beat->owner;
+  if (falls_back(heartbeat)) return;
   Failure failure;
   bool healthy = transfer_succeeded(beat, &failure);
   if (healthy)
@@ -117,7 +128,7 @@ static double drain(Heartbeat *heartbeat, double now, Shutdown shutdown) {
       return shutdown.bodies_deadline;
     if (beat->active) abandon_beat(heartbeat);
     heartbeat->final_sent = true;
-    transfer_never_replay(beat);
+    transfer_never_replay(beat, true);
     send_beat(heartbeat, true);
   }
   if (has_time && beat->active) return shutdown.deadline;

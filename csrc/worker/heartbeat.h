@@ -17,7 +17,7 @@ typedef struct {
   ProbeMode probe_mode;
 
   Transfer probe, beat;
-  bool probe_sent, may_beat, healthy, final_sent, final_over;
+  bool probe_sent, may_beat, healthy, final_sent, fell_back, final_over;
   double last_settled;
 
   // The host's thread may read the probe's status, reply and failure once this is set.
