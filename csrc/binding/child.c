@@ -42,6 +42,7 @@ static int child_spawn(lua_State *L) {
   bool stoppable = boolean_field(L, 1, "stoppable");
   ChildRef *ref = new_object(L, CHILD_CLASS, sizeof *ref);
   if (run && (!run->slot || !is_usable(run->engine))) return push_failure(L, "the run has ended");
+  if (!lifetime_prepare()) return push_failure(L, "not enough memory"); // it notices forks
   if (run) {
     engine_retain(ref->engine = run->engine);
     child_tie_init(&ref->tie, &run->engine->roster, run->slot);

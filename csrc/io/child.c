@@ -14,12 +14,12 @@ enum { LINK_DOWN = 3, LINK_UP = 4 };
 // Children never take these last few, so that the heartbeat can still reconnect.
 enum { SPARE_DESCRIPTORS = 16 };
 
-// Returns the child's end, or -1.
-static int open_pipe(int *kept, bool child_reads) {
+// Returns the end that the child writes to, or -1.
+static int open_pipe(int *kept) {
   int ends[2];
   if (!descriptor_pipe(ends)) return -1;
-  descriptor_unblock(*kept = ends[child_reads]);
-  return ends[!child_reads];
+  descriptor_unblock(*kept = ends[0]);
+  return ends[1];
 }
 
 // Opening a FIFO that nobody reads would otherwise block the host.
@@ -41,7 +41,7 @@ static int open_output(Child *child, int index, const int *descriptors, Buffer *
   Route route = plan->routes[index];
   if (route == ROUTE_INHERIT) return SPAWN_INHERIT;
   if (route == ROUTE_LOG) child->outputs[index].echo = STDOUT_FILENO + index;
-  if (route != ROUTE_FILE) return open_pipe(&child->outputs[index].pipe, false);
+  if (route != ROUTE_FILE) return open_pipe(&child->outputs[index].pipe);
   bool shared = index == CHILD_STDERR && plan->routes[CHILD_STDOUT] == ROUTE_FILE &&
                 strcmp(plan->files[CHILD_STDOUT], plan->files[CHILD_STDERR]) == 0;
   return shared ? fcntl(descriptors[STDOUT_FILENO], F_DUPFD_CLOEXEC, SPAWN_DESCRIPTORS)
@@ -67,15 +67,15 @@ static bool open_descriptors(Child *child, int *descriptors, Buffer *problem) {
   if (plan->inherits_stdin) descriptors[STDIN_FILENO] = SPAWN_INHERIT;
   if (plan->linked || plan->input.data) {
     int number = plan->linked ? LINK_DOWN : STDIN_FILENO;
-    if ((descriptors[number] = open_pipe(&child->input_pipe, true)) == -1) return false;
+    if ((descriptors[number] = unshared_pipe(&child->input_pipe)) == -1) return false;
+    descriptor_unblock(child->input_pipe.descriptor);
   }
-  if (plan->linked &&
-      (descriptors[LINK_UP] = open_pipe(&child->outputs[CHILD_REPORTS].pipe, false)) == -1)
+  if (plan->linked && (descriptors[LINK_UP] = open_pipe(&child->outputs[CHILD_REPORTS].pipe)) == -1)
     return false;
   for (int i = CHILD_STDOUT; i <= CHILD_STDERR; i++)
     if ((descriptors[STDOUT_FILENO + i] = open_output(child, i, descriptors, problem)) == -1)
       return false;
-  return lifeline_open(&child->lifeline) && leaves_enough(child->lifeline.ends[1]);
+  return lifeline_open(&child->lifeline) && leaves_enough(child->lifeline.writer.descriptor);
 }
 
 static bool explain(Buffer *problem, int error) {
@@ -83,14 +83,34 @@ static bool explain(Buffer *problem, int error) {
   return false;
 }
 
+static void *tend_once_launched(void *argument) {
+  Child *child = argument;
+  pthread_mutex_lock(&child->lock);
+  bool launched = child->spawned.leader != 0;
+  pthread_mutex_unlock(&child->lock);
+  if (launched) child_tend(child);
+  return NULL;
+}
+
+// The thread comes first, so that no program begins that could not be tended.
+static bool spawn_with_thread(Child *child, Buffer *problem) {
+  pthread_mutex_lock(&child->lock);
+  int error = thread_start(&child->thread, tend_once_launched, child);
+  child->has_thread = !error;
+  bool started =
+      error ? explain(problem, error) : spawn(&child->spawned, &child->plan.launch, problem);
+  if (started && !lifeline_tie(&child->lifeline, child->spawned.leader))
+    started = explain(problem, errno);
+  pthread_mutex_unlock(&child->lock);
+  return started;
+}
+
 static bool launch(Child *child, Buffer *problem) {
   Launch *launch = &child->plan.launch;
   for (int i = 0; i < SPAWN_DESCRIPTORS; i++) launch->descriptors[i] = SPAWN_NOTHING;
   bool started = open_descriptors(child, launch->descriptors, problem)
-                     ? spawn(&child->spawned, launch, problem)
+                     ? spawn_with_thread(child, problem)
                      : explain(problem, errno);
-  if (started && !lifeline_tie(&child->lifeline, child->spawned.leader))
-    started = explain(problem, errno);
   for (int i = 0; i < SPAWN_DESCRIPTORS; i++)
     if (launch->descriptors[i] >= 0) close(launch->descriptors[i]);
   return started;
@@ -103,7 +123,7 @@ bool child_start(Child *child, const ChildPlan *plan, Buffer *problem) {
       .to_host = WAKEUP_CLOSED,
       .spawned = {.news = -1},
       .lifeline = LIFELINE_CLOSED,
-      .input_pipe = -1,
+      .input_pipe = UNSHARED_CLOSED,
       .lock = PTHREAD_MUTEX_INITIALIZER,
       .timetable = timetable_new(plan->grace),
       .abandoned_at = NEVER,
@@ -113,10 +133,7 @@ bool child_start(Child *child, const ChildPlan *plan, Buffer *problem) {
   child->timetable.holds_context = plan->holds_context;
   buffer_add(&child->input, plan->input);
   if (child->input.failed) return explain(problem, ENOMEM);
-  if (!launch(child, problem)) return false;
-  int error = thread_start(&child->thread, child_tend, child);
-  child->has_thread = !error;
-  return !error || explain(problem, error);
+  return launch(child, problem);
 }
 
 void child_cancel(Child *child, CancelReason reason) {
@@ -157,14 +174,11 @@ void child_close(Child *child) {
   child->abandoned_at = clock_now();
   pthread_mutex_unlock(&child->lock);
   if (!over && child->spawned.leader) child_end_by(child, -NEVER);
-  if (child->has_thread)
-    pthread_join(child->thread, NULL);
-  else if (child->spawned.leader)
-    child_tend(child);
+  if (child->has_thread) pthread_join(child->thread, NULL);
 
   lifeline_close(&child->lifeline);
   spawn_free(&child->spawned);
-  if (child->input_pipe >= 0) close(child->input_pipe);
+  unshared_close(&child->input_pipe);
   for (int i = 0; i < CHILD_OUTPUTS; i++) {
     output_close(&child->outputs[i]);
     buffer_free(&child->queues[i]);

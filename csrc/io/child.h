@@ -67,7 +67,7 @@ typedef struct {
   Spawned spawned;
   Lifeline lifeline;
   Output outputs[CHILD_OUTPUTS];
-  int input_pipe;
+  Unshared input_pipe;
 
   pthread_mutex_t lock;
   Timetable timetable;
@@ -91,5 +91,5 @@ ChildState child_take(Child *child, Buffer taken[CHILD_OUTPUTS]);
 void child_close(Child *child);
 
 // The thread's work, and its handling of one output that is ready.
-void *child_tend(void *child);
+void child_tend(Child *child);
 void child_pass_on(Child *child, int index, bool all);

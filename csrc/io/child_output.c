@@ -3,10 +3,10 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <pthread.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "http/lifetime.h"
 #include "os/descriptor.h"
 #include "os/spawn.h"
 
@@ -42,16 +42,17 @@ static bool may_block(int descriptor) {
 // The stream is the host's, so it cannot be made non-blocking; but once poll calls it ready, it
 // takes PIPE_BUF bytes. A piece ends with a line if it can, so that children's lines do not mix.
 static ssize_t write_piece(int descriptor, Text text) {
-  static pthread_mutex_t one_at_a_time = PTHREAD_MUTEX_INITIALIZER;
   size_t size = text.size;
   if (size > PIPE_BUF) {
     for (size = PIPE_BUF; size > 0 && text.data[size - 1] != '\n';) size--;
     if (size == 0) size = PIPE_BUF;
   }
-  if (pthread_mutex_trylock(&one_at_a_time) != 0) return 0;
+  static atomic_uint writer; // one at a time; a mutex could stay locked in a fork
+  unsigned this_process = atomic_load(&fork_generation) + 1;
+  if (atomic_exchange(&writer, this_process) == this_process) return 0;
   ssize_t written =
       descriptor_wait(descriptor, POLLOUT, 0) ? write(descriptor, text.data, size) : 0;
-  pthread_mutex_unlock(&one_at_a_time);
+  atomic_store(&writer, 0);
   return written;
 }
 

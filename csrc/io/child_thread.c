@@ -14,6 +14,9 @@
 // How long child_close may block the host for a program that SIGKILL has not removed.
 #define PATIENCE_ONCE_ABANDONED 0.1
 
+// For filters that outlast the program, however long its grace is.
+#define LONGEST_WAIT_FOR_FILTERS 60.0
+
 enum { MOST_QUEUED_BYTES = 256 << 10 };
 enum { WATCH_INPUT = CHILD_OUTPUTS, WATCH_PROGRAM, WATCH_HOST, WATCHES };
 
@@ -23,21 +26,20 @@ typedef struct {
   double give_up_at, pause;
 } Tending;
 
-static void feed(Child *child) {
-  if (child->input_pipe < 0) return;
+// With the lock held. False once the pipe is of no more use.
+static bool feed(Child *child) {
+  int pipe = child->input_pipe.descriptor;
+  if (pipe < 0) return false;
   Buffer *input = &child->input;
   ssize_t written = 0;
   if (child->fed < input->size)
-    written = write(child->input_pipe, input->data + child->fed, input->size - child->fed);
+    written = write(pipe, input->data + child->fed, input->size - child->fed);
   bool broken = written < 0 && errno != EAGAIN;
   if (written > 0) child->fed += (size_t)written;
-  if (!broken && child->fed < input->size) return;
+  if (!broken && child->fed < input->size) return true;
   buffer_reset(input, PIPE_BUF);
   child->fed = 0;
-  if (broken || !child->plan.linked) {
-    close(child->input_pipe);
-    child->input_pipe = -1;
-  }
+  return !broken && child->plan.linked;
 }
 
 static bool is_backed_up(const Child *child) {
@@ -54,7 +56,8 @@ static void list_watches(const Child *child, struct pollfd *watches) {
   }
   if (is_backed_up(child)) watches[CHILD_REPORTS].fd = -1; // a log report reads the others
   bool runs = child->spawned.ending.kind == ENDING_NONE;
-  watches[WATCH_INPUT] = (struct pollfd){child->input.size ? child->input_pipe : -1, POLLOUT, 0};
+  watches[WATCH_INPUT] =
+      (struct pollfd){child->input.size ? child->input_pipe.descriptor : -1, POLLOUT, 0};
   watches[WATCH_PROGRAM] = (struct pollfd){runs ? child->spawned.news : -1, POLLIN, 0};
   watches[WATCH_HOST] = (struct pollfd){child->to_thread.listener, POLLIN, 0};
 }
@@ -66,13 +69,14 @@ static void turn(Tending *tending, bool signals, bool looks_again) {
   struct pollfd watches[WATCHES];
   double now = clock_now();
   pthread_mutex_lock(&child->lock);
-  feed(child);
+  bool feeds = feed(child);
   list_watches(child, watches);
   int signal = timetable_take_signal(&child->timetable, now);
   child->state.signalled |= signal && child->spawned.ending.kind == ENDING_NONE;
   tending->timetable = child->timetable;
   tending->give_up_at = fmin(tending->give_up_at, child->abandoned_at + PATIENCE_ONCE_ABANDONED);
   pthread_mutex_unlock(&child->lock);
+  if (!feeds) unshared_close(&child->input_pipe);
 
   if (signal) {
     // A keeper is spared at first, or its host would log the death of a process that is not its
@@ -121,25 +125,42 @@ static void await_program(Tending *tending) {
   }
 }
 
+// A shell does not wait for the `tee` in `exec > >(tee log)`, which has yet to write the last of
+// it.
+static void await_filters(Tending *tending) {
+  const Timetable *timetable = &tending->timetable;
+  pid_t leader = tending->child->spawned.leader;
+  double deadline = clock_now() + fmin(timetable->grace, LONGEST_WAIT_FOR_FILTERS);
+  while (!timetable->cancelled && !timetable->sent && has_time(tending) && clock_now() < deadline &&
+         family_may_be_finishing(leader)) {
+    turn(tending, true, true);
+    group_is_empty(leader);
+  }
+}
+
 static void end_leftovers(Tending *tending) {
   Child *child = tending->child;
+  await_filters(tending);
   pthread_mutex_lock(&child->lock);
   timetable_sweep(&child->timetable, clock_now());
   pthread_mutex_unlock(&child->lock);
-  while (has_time(tending) && family_signal(child->spawned.leader, 0)) {
-    if (clock_now() > timetable_give_up_at(&tending->timetable)) break;
+  while (family_signal(child->spawned.leader, 0)) {
+    if (!has_time(tending) || clock_now() > timetable_give_up_at(&tending->timetable)) {
+      family_signal(child->spawned.leader, SIGKILL); // a busy machine may have left no turn for it
+      break;
+    }
     turn(tending, true, true);
     group_is_empty(child->spawned.leader);
   }
   read_the_rest(child);
 }
 
-void *child_tend(void *argument) {
-  Child *child = argument;
+void child_tend(Child *child) {
   Tending tending = {child, .give_up_at = NEVER, .pause = SHORTEST_PAUSE};
   await_program(&tending);
 
-  bool spared = child->plan.spares_background && !tending.timetable.sent;
+  bool by_itself = child->spawned.ending.kind != ENDING_NONE && !tending.timetable.sent;
+  bool spared = child->plan.spares_background && by_itself;
   bool suspect = read_the_rest(child) || tending.timetable.sent;
   if (!spared && (!group_is_empty(child->spawned.leader) || suspect)) end_leftovers(&tending);
   lifeline_close(&child->lifeline);
@@ -161,5 +182,4 @@ void *child_tend(void *argument) {
   child->state.ending = child->spawned.ending;
   pthread_mutex_unlock(&child->lock);
   wakeup_ring(child->to_host.ringer);
-  return NULL;
 }

@@ -2,14 +2,16 @@
 #pragma once
 
 #include "os/spawn.h"
+#include "os/unshared.h"
 
 // A pipe that only the host holds open, so that it breaks however the host ends.
 typedef struct {
-  int ends[2];
+  int reader;
+  Unshared writer;
   Spawned watcher; // where the kernel cannot act on the break by itself
 } Lifeline;
 
-#define LIFELINE_CLOSED ((Lifeline){.ends = {-1, -1}})
+#define LIFELINE_CLOSED ((Lifeline){.reader = -1, .writer = UNSHARED_CLOSED})
 
 // Open it before the spawn and tie it straight after. Both set errno when they fail.
 bool lifeline_open(Lifeline *lifeline);
@@ -21,6 +23,10 @@ void lifeline_close(Lifeline *lifeline);
 // Signals the leader's process group. On Linux it also finds the rest of its session, since tools
 // such as `timeout` move to a group of their own. Signal 0 only asks. False if nobody is left.
 bool family_signal(pid_t leader, int signal);
+
+// Whether any of them is at work or reads a pipe, as a filter does. Where that cannot be seen,
+// whether any is left.
+bool family_may_be_finishing(pid_t leader);
 
 // Kills all but the leader, where they can be told apart. False if it killed nobody.
 bool family_kill_followers(pid_t leader);

@@ -65,6 +65,13 @@ int sigaction(int number, const struct sigaction *action, struct sigaction *prev
   return REAL(sigaction)(number, action, previous);
 }
 
+// As if a busy machine had left the sender no time for a while after its SIGTERM.
+int kill(pid_t pid, int number) {
+  int outcome = REAL(kill)(pid, number);
+  if (number == SIGTERM && is_set("slow-signals")) usleep(150000);
+  return outcome;
+}
+
 // Runs after the exit handlers, and gives other threads time to trip over what those have freed.
 __attribute__((destructor)) static void linger(void) {
   if (is_set("slow-exit")) usleep(50000);

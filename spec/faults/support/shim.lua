@@ -33,6 +33,10 @@ function Shim:dns(state)
   end
 end
 
+function Shim:slow_down_signals()
+  system.write(self.folder .. "/slow-signals", "")
+end
+
 function Shim:slow_down_exit()
   system.write(self.folder .. "/slow-exit", "")
 end

@@ -1,0 +1,25 @@
+local Child = require("spec.support.child")
+local Shim = require("spec.faults.support.shim")
+local support = require("spec.children.support")
+local system = require("spec.support.system")
+
+describe("a child", function()
+  it("dies with its Lua state, even if a busy machine holds its thread up", function()
+    local shim = Shim.new()
+    shim:slow_down_signals()
+    local source = [[
+      local native = require("synapsys.native")
+      local words = { "sh", "-c", "trap '' TERM; echo $$; exec sleep 60" }
+      child = assert(native.spawn({ words = words, stdout = "queue", grace = 60 }))
+      native.is_ready(child:pollfd(), "r", 30)
+      io.write((select(2, child:take())))
+    ]]
+    local host = Child.start({ system.lua, "-e", source }, { env = shim:environment() })
+    finally(function()
+      host:close()
+      shim:close()
+    end)
+    assert.equal(0, host:wait(), host:stderr())
+    support.await_death(assert(host:stdout():match("%d+")))
+  end)
+end)
