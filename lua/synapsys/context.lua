@@ -24,6 +24,8 @@ local running, tasks, yieldable = coroutine.running, current.tasks, native.yield
 local Context = {}
 Context.__index = Context
 
+local IS_ERROR = { debug = false, info = false, warn = true, error = true }
+
 ---@param context any
 ---@param method string
 ---@return synapsys.Run
@@ -238,8 +240,16 @@ end
 ---@param level synapsys.Level
 ---@param ... any joined with spaces
 function Context:log(level, ...)
-  local run, count, message = run_of(self, "log"), select("#", ...), ...
-  level = types.level(level) or schema.check(types.level, level, "ctx:log's level")
+  local task, message = tasks[running()], ...
+  local run = task and task.run
+  if not run or run.context ~= self then
+    run = run_of(self, "log")
+    task = task_in(run)
+  end
+  if IS_ERROR[level] == nil then
+    level = schema.check(types.level, level, "ctx:log's level")
+  end
+  local count = select("#", ...)
   if count ~= 1 or type(message) ~= "string" then
     local words = { ... }
     for index = 1, count do
@@ -247,8 +257,8 @@ function Context:log(level, ...)
     end
     message = table.concat(words, " ")
   end
-  run.handle:log(level == "warn" or level == "error", message)
-  run.log:relay(level, self.name, message, task_in(run))
+  run.handle:log(IS_ERROR[level], message)
+  run.log:relay(level, self.name, message, task)
 end
 
 --- Reports how far the run is: through the worker's `returns`, or else in the run's log.

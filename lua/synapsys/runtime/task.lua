@@ -303,16 +303,23 @@ function Task:park(deadline)
   self:suspend(PARK)
 end
 
+---@param task synapsys.Task
+---@return boolean
+local function may_not_wait(task)
+  local told, cancellation = task.told, in_force(task)
+  if cancellation and cancellation == told then
+    give_way_if_due(task) -- it may be catching its cancellation in a loop
+  end
+  return cancellation ~= false
+end
+
 --- Waits for that long, or until `wait.over`. False if a cancellation came first.
 ---@param seconds number
 ---@param wait? { over: any }
 ---@return boolean
 function Task:pass(seconds, wait)
-  local scope, told = self.scope, self.told
-  if (scope.cancellation or scope.deadline < NEVER) and in_force(self) then
-    if told == scope.cancellation then
-      give_way_if_due(self) -- it may be catching its cancellation in a loop
-    end
+  local scope = self.scope
+  if (scope.cancellation or scope.deadline < NEVER) and may_not_wait(self) then
     return false
   elseif seconds == 0 then
     self:suspend(GIVE_WAY)
