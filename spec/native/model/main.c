@@ -28,7 +28,7 @@ static struct {
   Reply replies[KEPT_REPLIES];
   unsigned reply_count;
   bool has_beaten, shutting_down, is_late, heard_last_beat, finished;
-  int final_beats;
+  int final_beats, second_tries;
   int64_t reported_lost, written_at_finish, announced_before_final;
 
   // How long the pretended Core takes for a line, and the most bytes that its proxy lets through.
@@ -72,6 +72,13 @@ void sender_send(Sender *sender, Transfer *transfer) {
   transfer->active = true;
   if (transfer == &world.heartbeat.probe) return;
   CHECK(!world.beat, "beats never overlap");
+  if (world.shutting_down && world.final_beats == 1 && !transfer->attempt.sent) {
+    CHECK(++world.second_tries == 1, "a final beat that could not be sent has one more try");
+    world.beat = read_beat(buffer_text(&world.exchange.request));
+    transfer->attempt.sent = true;
+    return;
+  }
+  transfer->attempt.sent = true;
   CHECK(!world.shutting_down || ++world.final_beats == 1, "there is at most one final beat");
   CHECK(!world.shutting_down || world.is_late || !any_in_flight(),
         "the final beat waits for the bodies");
@@ -122,7 +129,16 @@ static Reply stale_reply(void) {
   return reply;
 }
 
-typedef enum { REFUSED, TOO_LARGE, TIMED_OUT, REPLY_LOST, REPLY_CUT, REPLY_STALE, ANSWERED } Fate;
+typedef enum {
+  UNSENT,
+  REFUSED,
+  TOO_LARGE,
+  TIMED_OUT,
+  REPLY_LOST,
+  REPLY_CUT,
+  REPLY_STALE,
+  ANSWERED
+} Fate;
 
 static void settle_beat(Fate fate) {
   Transfer *beat = &world.heartbeat.beat;
@@ -132,6 +148,11 @@ static void settle_beat(Fate fate) {
   world.exchange.composed_at = clock_now() - seconds;
   if (world.exchange.request.size > world.proxy_limit) fate = TOO_LARGE;
   CHECK(seconds < TIMEOUT, "no beat is too large for a Core that keeps its speed");
+  if (fate == UNSENT) {
+    beat->attempt.sent = false;
+    end_transfer(beat, CURLE_COULDNT_CONNECT, 0);
+    return;
+  }
   if (fate == TIMED_OUT) {
     end_transfer(beat, CURLE_OPERATION_TIMEDOUT, 0);
     return;
