@@ -76,10 +76,12 @@ static int child_pollfd(lua_State *L) {
 }
 
 static int child_cancel_method(lua_State *L) {
-  static const char *const names[] = {"stop", "shutdown", "timeout", "cancel", NULL};
-  static const CancelReason reasons[] = {CANCEL_STOP, CANCEL_SHUTDOWN, CANCEL_TIMEOUT,
-                                         CANCEL_OTHER};
-  child_cancel(&check_open(L)->child, reasons[luaL_checkoption(L, 2, "cancel", names)]);
+  static const char *const names[] = {[CANCEL_STOP] = "stop",
+                                      [CANCEL_SHUTDOWN] = "shutdown",
+                                      [CANCEL_TIMEOUT] = "timeout",
+                                      [CANCEL_OTHER] = "cancel",
+                                      NULL};
+  child_cancel(&check_open(L)->child, (CancelReason)luaL_checkoption(L, 2, "cancel", names));
   return 0;
 }
 

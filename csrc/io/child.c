@@ -124,6 +124,7 @@ bool child_start(Child *child, const ChildPlan *plan, Buffer *problem) {
       .spawned = {.news = -1},
       .lifeline = LIFELINE_CLOSED,
       .input_pipe = UNSHARED_CLOSED,
+      .deadline = NEVER,
       .lock = PTHREAD_MUTEX_INITIALIZER,
       .timetable = timetable_new(plan->grace),
       .abandoned_at = NEVER,
@@ -137,17 +138,14 @@ bool child_start(Child *child, const ChildPlan *plan, Buffer *problem) {
 }
 
 void child_cancel(Child *child, CancelReason reason) {
-  pthread_mutex_lock(&child->lock);
-  if (child->plan.linked) buffer_add(&child->input, (Text){&(char){(char)reason}, 1});
-  timetable_cancel(&child->timetable, clock_now());
-  pthread_mutex_unlock(&child->lock);
+  atomic_fetch_or(&child->cancels, 1U << reason);
   wakeup_ring(child->to_thread.ringer);
 }
 
 void child_end_by(Child *child, double deadline) {
-  pthread_mutex_lock(&child->lock);
-  timetable_end_by(&child->timetable, deadline, clock_now());
-  pthread_mutex_unlock(&child->lock);
+  double known = atomic_load(&child->deadline);
+  while (deadline < known && !atomic_compare_exchange_weak(&child->deadline, &known, deadline))
+    continue;
   wakeup_ring(child->to_thread.ringer);
 }
 

@@ -4,6 +4,7 @@
 #pragma once
 
 #include <pthread.h>
+#include <stdatomic.h>
 
 #include "io/child_output.h"
 #include "io/child_timetable.h"
@@ -23,13 +24,7 @@ typedef enum {
   ROUTE_QUEUE, // for Lua as it comes; the child waits while Lua is behind
 } Route;
 
-// Each is the byte that goes down the link.
-typedef enum {
-  CANCEL_STOP = 's',
-  CANCEL_SHUTDOWN = 'd',
-  CANCEL_TIMEOUT = 't',
-  CANCEL_OTHER = 'c',
-} CancelReason;
+typedef enum { CANCEL_STOP, CANCEL_SHUTDOWN, CANCEL_TIMEOUT, CANCEL_OTHER } CancelReason;
 
 // Called on the child's thread.
 typedef struct ChildLog {
@@ -69,6 +64,10 @@ typedef struct {
   Output outputs[CHILD_OUTPUTS];
   Unshared input_pipe;
 
+  // Set without the lock, since the roster's may be held.
+  atomic_uint cancels; // a bit for each reason that the thread is yet to see
+  _Atomic double deadline;
+
   pthread_mutex_t lock;
   Timetable timetable;
   Buffer input, queues[CHILD_OUTPUTS];
@@ -80,7 +79,7 @@ typedef struct {
 // From the host's thread. On failure it adds the cause to `problem`. Call child_close either way.
 bool child_start(Child *child, const ChildPlan *plan, Buffer *problem);
 
-// From any thread; neither blocks.
+// From any thread; neither takes a lock.
 void child_cancel(Child *child, CancelReason reason);
 void child_end_by(Child *child, double deadline);
 

@@ -23,7 +23,7 @@ enum { WATCH_INPUT = CHILD_OUTPUTS, WATCH_PROGRAM, WATCH_HOST, WATCHES };
 typedef struct {
   Child *child;
   Timetable timetable; // as it was at the last turn
-  double give_up_at, pause;
+  double deadline, give_up_at, pause;
 } Tending;
 
 // With the lock held. False once the pipe is of no more use.
@@ -40,6 +40,20 @@ static bool feed(Child *child) {
   buffer_reset(input, PIPE_BUF);
   child->fed = 0;
   return !broken && child->plan.linked;
+}
+
+// With the lock held.
+static void take_orders(Tending *tending, double now) {
+  static const char letters[] = {
+      [CANCEL_STOP] = 's', [CANCEL_SHUTDOWN] = 'd', [CANCEL_TIMEOUT] = 't', [CANCEL_OTHER] = 'c'};
+  Child *child = tending->child;
+  unsigned cancels = atomic_exchange(&child->cancels, 0);
+  for (size_t i = 0; i < sizeof letters && child->plan.linked; i++)
+    if (cancels & 1U << i) buffer_add(&child->input, (Text){&letters[i], 1});
+  if (cancels) timetable_cancel(&child->timetable, now);
+  double deadline = atomic_load(&child->deadline);
+  if (deadline < tending->deadline) timetable_end_by(&child->timetable, deadline, now);
+  tending->deadline = deadline;
 }
 
 static bool is_backed_up(const Child *child) {
@@ -69,6 +83,7 @@ static void turn(Tending *tending, bool signals, bool looks_again) {
   struct pollfd watches[WATCHES];
   double now = clock_now();
   pthread_mutex_lock(&child->lock);
+  take_orders(tending, now);
   bool feeds = feed(child);
   list_watches(child, watches);
   int signal = timetable_take_signal(&child->timetable, now);
@@ -156,7 +171,7 @@ static void end_leftovers(Tending *tending) {
 }
 
 void child_tend(Child *child) {
-  Tending tending = {child, .give_up_at = NEVER, .pause = SHORTEST_PAUSE};
+  Tending tending = {child, .deadline = NEVER, .give_up_at = NEVER, .pause = SHORTEST_PAUSE};
   await_program(&tending);
 
   bool by_itself = child->spawned.ending.kind != ENDING_NONE && !tending.timetable.sent;

@@ -31,6 +31,7 @@ describe("the SDK", function()
     run = "a run",
     request = "a request",
     download = "a redirected request with files",
+    child = "a child process",
     json = "JSON",
     cheetah = "a Cheetah client",
     returns = "a worker with returns",

@@ -100,6 +100,15 @@ function scenarios.download(held)
   os.remove(path)
 end
 
+function scenarios.child(held)
+  local result
+  held.complete = run_job(held, function(ctx)
+    local options = { stdin = LONG_LINE, stdout = "return", env = { WORD = " " } }
+    result = ctx:exec({ "sh", "-c", 'cat; printf "$WORD" >&2' }, options)
+    assert(not result or result.stdout == LONG_LINE, "a failed allocation changed the output")
+  end) and result
+end
+
 local DOCUMENT = '{"a":[1,2.5,"\\u00e9",null,{"b":123456789012345678901234}],"c":"%s"}'
 
 function scenarios.json(held)
