@@ -204,6 +204,7 @@ function Service:shut_down(timeout)
     capture.release(self) -- the rest belongs to the parent process
     return nil, "[Synapsys] " .. self.engine:problem()
   elseif supervisor.closed then
+    capture.release(self) -- in case memory ran out as it closed
     return supervisor:outcome()
   end
 
