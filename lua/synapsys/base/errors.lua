@@ -140,6 +140,17 @@ function errors.span(seconds)
   return (seconds < 100 and "%.3g s" or "%.0f s"):format(seconds)
 end
 
+--- Takes what `pcall` gave, and returns or raises as the function did.
+---@param ok boolean
+---@param ... any
+---@return any ...
+function errors.rethrow(ok, ...)
+  if not ok then
+    error((...), 0)
+  end
+  return ...
+end
+
 --- Whether a function's first two results are Lua's other way to fail: `nil, err` or `false, err`.
 ---@param first any
 ---@param second any

@@ -218,13 +218,6 @@ function Strands:drive(supervisor)
   return true
 end
 
-local function rethrow(ok, ...)
-  if not ok then
-    error((...), 0)
-  end
-  return ...
-end
-
 --- Calls the function on the calling task's strand, or in place if it has none.
 ---@param fn function
 ---@param ... any
@@ -236,7 +229,7 @@ function Strands.call(fn, ...)
   elseif not task:can_wait() then
     errors.cannot_wait("host.call")
   end
-  return rethrow(yield(CALL, fn, ...))
+  return errors.rethrow(yield(CALL, fn, ...))
 end
 
 return Strands

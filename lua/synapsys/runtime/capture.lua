@@ -1,5 +1,6 @@
 --- Tees the functions that write output, so that a run's share is also sent to Core.
 local current = require("synapsys.runtime.current")
+local errors = require("synapsys.base.errors")
 local native = require("synapsys.native")
 local stdlib = require("synapsys.base.stdlib")
 
@@ -26,13 +27,6 @@ local is_native, may_be_in_task = native.is_c_function, current.may_be_in_task
 ---@type table<synapsys.Patch, true>
 local patches = {}
 
-local function rethrow(ok, ...)
-  if not ok then
-    error((...), 0)
-  end
-  return ...
-end
-
 --- A replacement written in Lua may call another teed function, which would copy the text twice.
 ---@param original function
 ---@return function
@@ -41,7 +35,7 @@ local function quietly(original)
     return original
   end
   return function(...)
-    return rethrow(current.pcall_muted(original, ...))
+    return errors.rethrow(current.pcall_muted(original, ...))
   end
 end
 

@@ -4,7 +4,7 @@ local current = require("synapsys.runtime.current")
 local errors = require("synapsys.base.errors")
 
 local rawequal, tasks = rawequal, current.tasks
-local close, create = rawget(coroutine, "close"), coroutine.create
+local close, create, resume = rawget(coroutine, "close"), coroutine.create, coroutine.resume
 local running, status, yield = coroutine.running, coroutine.status, coroutine.yield
 
 --- An error on its way out, with the stack from where it began.
@@ -13,11 +13,12 @@ local running, status, yield = coroutine.running, coroutine.status, coroutine.yi
 ---@field trace string
 
 -- Functions, since no metamethod can make another value equal to one.
-local JOB, DONE = function() end, function() end
+local JOB, DONE, REJECT = function() end, function() end, function() end
 
 --- To set one going: `resume(thread, JOB, finish, task, fn, ...)`. When `fn` has ended it yields
---- `DONE` and the results of `finish(task, xpcall(fn, ...))`.
-local coroutines = { JOB = JOB, DONE = DONE }
+--- `DONE` and the results of `finish(task, xpcall(fn, ...))`. `REJECT` answers a yield that
+--- the host does not know.
+local coroutines = { JOB = JOB, DONE = DONE, REJECT = REJECT }
 
 --- The message handler for users' functions. An error that is raised again keeps its first stack.
 ---@param value any
@@ -104,6 +105,54 @@ function coroutines.abandon(task, thread, cancellation)
   end
   task.output = task.run.captured and task.handle
   return err
+end
+
+local relay
+
+---@param scope synapsys.Scope
+---@param thread thread
+local function answer(scope, thread, ...)
+  if (...) == REJECT and scope.task.scope == scope then
+    return false, coroutines.abandon(scope.task, thread)
+  end
+  return relay(scope, thread, resume(thread, ...))
+end
+
+--- Passes an inner coroutine's yields on to the scheduler, until its function has ended.
+---@param scope synapsys.Scope
+---@param thread thread
+---@param resumed boolean
+function relay(scope, thread, resumed, first, ...)
+  if first == DONE then
+    return ...
+  elseif first ~= nil and (resumed and status(thread) == "suspended") or (...) ~= nil then
+    return answer(scope, thread, yield(first, ...))
+  elseif not resumed or status(thread) ~= "suspended" then
+    return false, first
+  end
+  local task = scope.task
+  task:give_way()
+  local cancellation = task:cancellation()
+  if cancellation then
+    return false, coroutines.abandon(task, thread, cancellation)
+  end
+  return relay(scope, thread, resume(thread))
+end
+
+local function pass_on(_, ...)
+  return ...
+end
+
+--- Runs the innermost scope's function, and returns as `pcall` does. It gets a coroutine of its
+--- own, so that it can be cancelled alone even at a bare `coroutine.yield()`.
+---@param task synapsys.Task
+---@param fn function
+---@param ... any
+---@return boolean ok
+---@return any ...
+function coroutines.enter(task, fn, ...)
+  local thread = coroutines.take(task)
+  return relay(task.scope, thread, resume(thread, JOB, pass_on, task, fn, ...))
 end
 
 return coroutines

@@ -6,7 +6,7 @@ local errors = require("synapsys.base.errors")
 local native = require("synapsys.native")
 local tasks = require("synapsys.runtime.current").tasks
 
-local rawequal, yieldable = rawequal, native.yieldable
+local yieldable = native.yieldable
 local resume, status, yield = coroutine.resume, coroutine.status, coroutine.yield
 local unpack = table.unpack or unpack ---@diagnostic disable-line: deprecated
 
@@ -42,8 +42,8 @@ local Task = {}
 Task.__index = Task
 
 -- Only our own yields and resumes carry these.
-local PARK, GIVE_WAY, REJECT = {}, {}, {}
-local JOB, DONE = coroutines.JOB, coroutines.DONE
+local PARK, GIVE_WAY = {}, {}
+local JOB, DONE, REJECT = coroutines.JOB, coroutines.DONE, coroutines.REJECT
 local NEVER = math.huge
 
 ---@type table<any, synapsys.TaskState>
@@ -176,42 +176,6 @@ function Task:suspend(request)
   until not self.waiting -- other code that has got hold of the coroutine cannot end the wait
 end
 
-local relay
-
----@param scope synapsys.Scope
----@param thread thread
-local function answer(scope, thread, ...)
-  if rawequal((...), REJECT) and scope.task.scope == scope then
-    return false, coroutines.abandon(scope.task, thread)
-  end
-  return relay(scope, thread, resume(thread, ...))
-end
-
---- Passes an inner coroutine's yields on to the scheduler, until its function has ended.
----@param scope synapsys.Scope
----@param thread thread
----@param resumed boolean
-function relay(scope, thread, resumed, first, ...)
-  if STATES[first] == "done" then
-    return ...
-  elseif first ~= nil and (resumed and status(thread) == "suspended") or (...) ~= nil then
-    return answer(scope, thread, yield(first, ...))
-  elseif not resumed or status(thread) ~= "suspended" then
-    return false, first
-  end
-  local task = scope.task
-  task:suspend(GIVE_WAY)
-  local cancellation = in_force(task)
-  if cancellation then
-    return false, coroutines.abandon(task, thread, cancellation)
-  end
-  return relay(scope, thread, resume(thread))
-end
-
-local function pass_on(_, ...)
-  return ...
-end
-
 --- Opens a scope inside the innermost one. `nesting.leave` must follow.
 ---@param limit? number when it times out
 ---@return synapsys.Scope
@@ -226,15 +190,10 @@ function Task:open_scope(limit)
   return scope
 end
 
---- Runs the innermost scope's function, and returns as `pcall` does. It gets a coroutine of its
---- own, so that it can be cancelled alone even at a bare `coroutine.yield()`.
----@param fn function
----@param ... any
----@return boolean ok
----@return any ...
-function Task:enter(fn, ...)
-  local thread = coroutines.take(self)
-  return relay(self.scope, thread, resume(thread, JOB, pass_on, self, fn, ...))
+Task.enter = coroutines.enter
+
+function Task:give_way()
+  self:suspend(GIVE_WAY)
 end
 
 ---@return boolean
@@ -356,10 +315,7 @@ local function lower_shield(scope, ok, ...)
     scope:unshield()
   end
   scope.task.run.on_shield(-1)
-  if not ok then
-    error((...), 0)
-  end
-  return ...
+  return errors.rethrow(ok, ...)
 end
 
 --- Calls the function with the cancellations of every open scope held off.
