@@ -44,7 +44,7 @@ describe("synapsys dev", function()
     assert.equal('{\n  "rows": 1\n}', dev.core:get("/console/runs/" .. run).result)
   end)
 
-  it("spots a repeated return, but does not remember every one for ever", function()
+  it("spots a repeated return, but does not remember every one for ever #unsanitized", function()
     local clock = system.temp_folder() .. "/offset"
     finally(function()
       system.remove(clock:match("^(.*)/"))
@@ -52,7 +52,7 @@ describe("synapsys dev", function()
     system.write(clock, "+0")
     dev = Dev.start({
       env = {
-        LD_PRELOAD = (os.getenv("LD_PRELOAD") or "") .. " /usr/$LIB/faketime/libfaketimeMT.so.1",
+        LD_PRELOAD = "/usr/$LIB/faketime/libfaketimeMT.so.1",
         DONT_FAKE_MONOTONIC = "1",
         FAKETIME_NO_CACHE = "1",
         FAKETIME_TIMESTAMP_FILE = clock,
