@@ -26,6 +26,19 @@ local function lines_of(command)
   return lines
 end
 
+local function prose_of(page)
+  return (system.read(page):gsub("```.-```", ""))
+end
+
+-- As GitHub names them.
+local function anchors_of(page)
+  local anchors = {}
+  for heading in ("\n" .. prose_of(page)):gmatch("\n#+ ([^\n]+)") do
+    anchors[heading:lower():gsub("[^%w _-]", ""):gsub(" ", "-")] = true
+  end
+  return anchors
+end
+
 describe("the manual", function()
   for _, public in ipairs(PUBLIC) do
     local file, owner, page = "lua/synapsys/" .. public[1] .. ".lua", public[2], public[3]
@@ -54,14 +67,32 @@ describe("the manual", function()
     end
   end)
 
-  it("links only to what exists, and the README links to every page", function()
+  it("is linked from the README, every page of it", function()
     local readme = system.read("README.md")
-    for _, page in ipairs(lines_of("ls README.md docs/*.md")) do
-      assert(page == "README.md" or readme:find("(" .. page, 1, true), page .. " is not linked")
-      for target in system.read(page):gmatch("%]%(([^):#]+)[)#]") do
-        local path = (page:match(".*/") or "") .. target
+    for _, page in ipairs(lines_of("ls docs/*.md")) do
+      assert(readme:find("(" .. page .. ")", 1, true), page .. " is not linked")
+    end
+  end)
+
+  it("links only to files and headings that exist", function()
+    for _, page in ipairs(lines_of("ls *.md docs/*.md")) do
+      for target, anchor in prose_of(page):gmatch("%]%(([^):#]*)#?([^):]*)%)") do
+        local path = target == "" and page or (page:match(".*/") or "") .. target
         assert(require("lfs").attributes(path), page .. " links to the missing " .. target)
+        local found = anchor == "" or anchors_of(path)[anchor]
+        assert(found, ("%s links to the missing %s#%s"):format(page, target, anchor))
       end
     end
+  end)
+
+  it("describes each check that CI runs", function()
+    local text, count = system.read("docs/reliability.md"):match("\n## The tests\n.*"), 0
+    for lane in system.read(".ci/run"):gmatch("\nlane ([^\n]+)") do
+      for target in lane:gmatch("%S+") do
+        count = count + 1
+        assert(text:find("`" .. target .. "`", 1, true), "docs/reliability.md lacks " .. target)
+      end
+    end
+    assert.is_true(count > 0)
   end)
 end)

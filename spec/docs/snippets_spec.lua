@@ -3,7 +3,7 @@ local LocalCore = require("spec.support.local_core")
 local system = require("spec.support.system")
 local wait = require("spec.support.wait")
 
-describe("the README's Lua", function()
+describe("the manual's examples", function()
   local folder, started
 
   local function start(words, options)
@@ -18,33 +18,36 @@ describe("the README's Lua", function()
     assert.matches("[1-9]%d* success", child:stdout())
   end
 
-  -- By the file name in a snippet's first line.
-  local checks = {
-    ["worker.lua"] = function()
-      local core = LocalCore.new()
-      started[#started + 1] = core
-      local worker = start({ system.lua, "worker.lua" }, {
-        cwd = folder,
-        env = {
-          SYNAPSYS_CORE_URL = core.url,
-          SYNAPSYS_CORE_TOKEN = core.token,
-          SYNAPSYS_HEARTBEAT_INTERVAL = "1s",
-        },
-      })
-      local report, sweep = core:start("report"), core:start("sweep")
-      core:reaches("report", "idle")
-      wait.till("the sweep's line", function()
-        return core:messages(sweep)[1] == "sweeping"
-      end)
-      assert.same({ "12 orders today" }, core:messages(report))
-      worker:signal("TERM")
-      assert.equal(0, worker:wait())
-      core:reaches("sweep", "idle")
-    end,
-    ["backup_spec.lua"] = function()
-      passes_under_busted(folder, "backup_spec.lua")
-    end,
-  }
+  -- Saves the page's block that has this line under that name.
+  local function save(page, line, name)
+    for block in system.read(page):gmatch("```%l+\n(.-)```") do
+      if block:find(line, 1, true) then
+        return system.write(folder .. "/" .. name, block)
+      end
+    end
+    error(page .. " has no block with " .. line)
+  end
+
+  local function start_core()
+    started[#started + 1] = LocalCore.new()
+    return started[#started]
+  end
+
+  local function start_readme_worker(core)
+    return start({ system.lua, save("README.md", "-- worker.lua", "worker.lua") }, {
+      cwd = folder,
+      env = {
+        SYNAPSYS_CORE_URL = core.url,
+        SYNAPSYS_CORE_TOKEN = core.token,
+        SYNAPSYS_HEARTBEAT_INTERVAL = "1s",
+      },
+    })
+  end
+
+  local function terminate(worker)
+    worker:signal("TERM")
+    assert.equal(0, worker:wait())
+  end
 
   before_each(function()
     folder, started = system.temp_folder(), {}
@@ -56,21 +59,37 @@ describe("the README's Lua", function()
     system.remove(folder)
   end)
 
-  it("runs as written, every snippet of it", function()
-    local count = 0
-    for snippet in system.read("README.md"):gmatch("```lua\n(.-)```") do
-      local name = snippet:match("^%-%- (%S+)\n")
-      system.write(
-        folder .. "/" .. assert(checks[name] and name, "no check for:\n" .. snippet),
-        snippet
-      )
-      checks[name]()
-      count = count + 1
-    end
-    assert.equal(2, count)
+  it("run the README's command, script and coroutine side by side", function()
+    system.write(folder .. "/prune.lua", "print(table.concat(arg, ' '))")
+    local core = start_core()
+    local worker = start_readme_worker(core)
+    local sweep, disk, prune = core:start("sweep"), core:start("disk"), core:start("prune")
+    core:reaches("prune", "idle")
+    wait.till("a line from the other two", function()
+      return core:messages(sweep)[1] == "sweeping" and table.concat(core:messages(disk)):find("%d%%")
+    end)
+    assert.same({ "--days 30" }, core:messages(prune))
+    core:reaches("sweep", "running")
+    terminate(worker)
+    core:reaches("sweep", "idle")
   end)
 
-  it("is joined by example specs that pass", function()
+  it("start an endless job after a deploy, whether or not the worker is up yet", function()
+    local core = start_core()
+    local script = save("docs/deploying.md", "# Usage: start-jobs", "start-jobs")
+    for _ = 1, 2 do -- Core has never heard of the process, and then it has
+      local deploy =
+        start({ "sh", script, "shop", "sweep" }, { env = { SYNAPSYS_CORE_URL = core.url } })
+      local worker = start_readme_worker(core)
+      assert.equal(0, deploy:wait(), deploy:stderr())
+      core:reaches("sweep", "running")
+      terminate(worker)
+      core:reaches("sweep", "idle")
+    end
+  end)
+
+  it("include specs that pass under busted", function()
+    passes_under_busted(folder, save("docs/testing.md", "-- backup_spec.lua", "backup_spec.lua"))
     passes_under_busted(system.root .. "/examples/testing", "reminders_spec.lua")
     passes_under_busted(system.root .. "/examples/sync", "catalogue_spec.lua")
   end)
