@@ -34,6 +34,8 @@ describe("the manual's examples", function()
   end
 
   local function start_readme_worker(core)
+    local make_script = system.read("README.md"):match("\n(echo [^\n]*>prune.lua)")
+    system.shell(("cd %s && %s"):format(system.quote(folder), make_script))
     return start({ system.lua, save("README.md", "-- worker.lua", "worker.lua") }, {
       cwd = folder,
       env = {
@@ -60,15 +62,15 @@ describe("the manual's examples", function()
   end)
 
   it("run the README's command, script and coroutine side by side", function()
-    system.write(folder .. "/prune.lua", "print(table.concat(arg, ' '))")
     local core = start_core()
     local worker = start_readme_worker(core)
     local sweep, disk, prune = core:start("sweep"), core:start("disk"), core:start("prune")
     core:reaches("prune", "idle")
     wait.till("a line from the other two", function()
-      return core:messages(sweep)[1] == "sweeping" and table.concat(core:messages(disk)):find("%d%%")
+      return core:messages(sweep)[1] == "sweeping"
+        and table.concat(core:messages(disk)):find("%d%%")
     end)
-    assert.same({ "--days 30" }, core:messages(prune))
+    assert.same({ "pruning\t--days\t30" }, core:messages(prune))
     core:reaches("sweep", "running")
     terminate(worker)
     core:reaches("sweep", "idle")
@@ -78,8 +80,10 @@ describe("the manual's examples", function()
     local core = start_core()
     local script = save("docs/deploying.md", "# Usage: start-jobs", "start-jobs")
     for _ = 1, 2 do -- Core has never heard of the process, and then it has
-      local deploy =
-        start({ "sh", script, "shop", "sweep" }, { env = { SYNAPSYS_CORE_URL = core.url } })
+      local deploy = start(
+        { "sh", script, "shop", "sweep" },
+        { env = { SYNAPSYS_CORE_URL = core.url } }
+      )
       local worker = start_readme_worker(core)
       assert.equal(0, deploy:wait(), deploy:stderr())
       core:reaches("sweep", "running")
