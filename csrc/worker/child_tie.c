@@ -24,15 +24,21 @@ static void split(ChildTie *tie, Lines *lines, Text bytes, bool is_last) {
   roster_unlock(tie->roster);
 }
 
+static void split_in_turn(ChildTie *tie, Lines *lines, Text bytes, bool is_last) {
+  turnstile_enter(&tie->roster->children);
+  split(tie, lines, bytes, is_last);
+  turnstile_leave(&tie->roster->children);
+}
+
 static void write_bytes(ChildLog *log, Stream stream, Text bytes) {
   ChildTie *tie = LIST_ITEM(log, ChildTie, log);
-  split(tie, &tie->streams[stream], bytes, false);
+  split_in_turn(tie, &tie->streams[stream], bytes, false);
 }
 
 static void say(ChildLog *log, Stream stream, Text whole_lines) {
   ChildTie *tie = LIST_ITEM(log, ChildTie, log);
   Lines lines = new_lines(tie, stream);
-  split(tie, &lines, whole_lines, true);
+  split_in_turn(tie, &lines, whole_lines, true);
 }
 
 static void hear(StopListener *listener, StopReason reason, double bodies_deadline) {

@@ -13,6 +13,7 @@
 bool roster_init(Roster *roster, size_t count, size_t max_log_bytes) {
   *roster = (Roster){
       .lock = PTHREAD_MUTEX_INITIALIZER,
+      .children = TURNSTILE_FREE,
       .holder = NO_HOLDER,
       .changed = true,
       .request_timeout = NEVER,
@@ -56,6 +57,7 @@ void roster_free(Roster *roster) {
   for (Link *link; (link = list_shift(&roster->notes));) free(LIST_ITEM(link, Note, link));
   log_queue_free(&roster->logs);
   wakeup_close(&roster->to_lua);
+  turnstile_free(&roster->children);
   pthread_mutex_destroy(&roster->lock);
 }
 

@@ -6,6 +6,7 @@
 #include <pthread.h>
 
 #include "http/outage.h"
+#include "os/turnstile.h"
 #include "os/wakeup.h"
 #include "protocol/log_queue.h"
 #include "protocol/process.h"
@@ -53,6 +54,8 @@ typedef struct {
   // Read without the lock.
   atomic_bool has_events;
   atomic_int holder; // the process whose body is executing, or NO_HOLDER
+
+  Turnstile children; // so that only one of their threads is ever ahead of a beat, or of Lua
 
   pthread_mutex_t lock;
   LogQueue logs;
