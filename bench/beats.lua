@@ -6,7 +6,8 @@ local measure = require("bench.measure")
 local native = require("synapsys.native")
 local system = require("spec.support.system")
 
-local BEATS = 20
+local BEATS = 15
+local FLOOR = ", against a bare libcurl loop"
 
 local WORKER = [[
   local worker = require("synapsys").new({
@@ -66,7 +67,7 @@ local function steady_rows(rows, what, count, cpu_goal, memory_goal)
   end
   local least, ours = measure.percentile(costs[floor], 0.5), measure.percentile(costs[worker], 0.5)
   rows[#rows + 1] = {
-    what = "CPU per steady beat, " .. what,
+    what = "CPU per steady beat, " .. what .. FLOOR,
     unit = "ms",
     floor = least,
     measured = ours,
@@ -75,7 +76,7 @@ local function steady_rows(rows, what, count, cpu_goal, memory_goal)
   }
   least, ours = private_mib(floor), private_mib(worker)
   rows[#rows + 1] = {
-    what = "Private memory, " .. what,
+    what = "Private memory, " .. what .. FLOOR,
     unit = "MiB",
     floor = least,
     measured = ours,

@@ -1,13 +1,11 @@
 -- The public calls and the scheduler.
 local Rig = require("spec.sdk.rig")
-local cjson = require("cjson")
-local json = require("synapsys.json")
 local measure = require("bench.measure")
 local native = require("synapsys.native")
 local synapsys = require("synapsys")
 
 -- LuaJIT compiles string.len away, so there the floor is a call of the cheapest C function.
-local FLOOR_NAME = jit and "a C call" or "`string.len`"
+local FLOOR_NAME = "a trivial C call"
 local call_floor = measure.timer("a(b)", 1000000)
 local function cheapest_call()
   return call_floor(jit and native.can_yield or string.len, "text")
@@ -79,42 +77,25 @@ local function budget_row()
   Rig.close_all()
   local p99 = measure.percentile(times, 0.99)
   local what = "`step` with 100 busy bodies, p99, against its budget"
-  return { what = what, unit = "ms", floor = 2, measured = p99, ratio = p99 / 2, at_most = 1.25 }
-end
-
-local function json_row(method, value)
-  local ours, theirs = measure.timer("a(b)", 300), measure.timer("a(b)", 300)
-  return measure.compare(
-    "`json." .. method .. "` of 100 records, against lua-cjson",
-    "µs",
-    function()
-      return theirs(cjson[method], value) / 1e3
-    end,
-    function()
-      return ours(json[method], value) / 1e3
-    end
-  )
+  return measure.row(what, "ms", 2, p99, 1.25)
 end
 
 return function()
-  local records = {}
-  for id = 1, 100 do
-    records[id] = { id = id, name = "item " .. id, price = id / 8, sold = true }
-  end
-  return {
+  local rows = {
     context_row("`ctx:checkpoint()`", "a:checkpoint()", 1000000, not jit and 2.5 or nil),
     context_row("`ctx:stopping()`", "a:stopping()", 300000),
-    context_row("`ctx:shield(fn)`", "a:shield(b)", 100000),
     context_row("`ctx:defer(fn)`", "a:defer(b)", 100000),
-    context_row("`ctx:log`", "a:log('info', 'rows', 12)", 30000),
-    context_row("`ctx:progress` without `returns`", "a:progress(a)", 300000),
-    context_row("`synapsys.current()`", "c.current()", 300000),
-    idle_step_row("Idle `step`, 10 sleeping bodies", 10),
-    idle_step_row("Idle `step`, 10,000 sleeping bodies", 10000),
+    context_row("`ctx:log` of two values", "a:log('info', 'rows', 12)", 30000),
+    context_row("`ctx:progress` without `returns`", "a:progress({ done = _ })", 100000),
+    idle_step_row("An idle `step` with 10 sleeping bodies", 10),
+    idle_step_row("An idle `step` with 10,000 sleeping bodies", 10000),
     switch_row("Switching between 10 ready bodies", false, 4),
     switch_row("Switching by `ctx:sleep(0)`", true, 4),
     budget_row(),
-    json_row("encode", records),
-    json_row("decode", json.encode(records)),
   }
+  if not jit then -- LuaJIT lifts these out of the loop, which leaves nothing to time
+    table.insert(rows, 3, context_row("`ctx:shield(fn)`", "a:shield(b)", 100000))
+    table.insert(rows, 3, context_row("`synapsys.current()`", "c.current()", 300000))
+  end
+  return rows
 end

@@ -1,4 +1,4 @@
--- The Cheetah client and ctx:request, against a bare libcurl loop. The server is nginx alone.
+-- The Cheetah client, against a bare libcurl loop. The server is nginx alone.
 local Nginx = require("spec.support.nginx")
 local cheetah = require("synapsys.cheetah")
 local json = require("synapsys.json")
@@ -22,7 +22,7 @@ local function client_row(nginx, what, payload, count, streams)
       payload = payload,
     })
   )
-  return measure.compare(what, "per second", function()
+  return measure.compare(what .. ", against a bare libcurl loop", "a second", function()
     return count / system.shell(("build/bench/floor %s %s %d 0"):format(url, path, count))
   end, function()
     local client = cheetah.client({ url = url, token = "bench", client_id = "shop" })
@@ -39,32 +39,16 @@ local function client_row(nginx, what, payload, count, streams)
   end)
 end
 
-local function request_row(nginx)
-  local url, path = nginx.url .. "/returns", system.write(nginx.folder .. "/empty.json", "{}")
-  local request = measure.timer("assert(a:request(b))", 2000)
-  return measure.compare("`ctx:request`, one after another", "µs", function()
-    return system.shell(("build/bench/floor %s %s 2000 0"):format(url, path)) / 2000 * 1e6
-  end, function()
-    return measure.in_body(function(ctx)
-      return request(ctx, url) / 1e3
-    end)
-  end)
-end
-
 return function()
   local nginx =
     Nginx.start({ server = "keepalive_requests 1000000; location / { return 202 '{}'; }" })
   local small, large = { done = 3, total = 10 }, { text = ("日本語の"):rep(1400) }
-  local ok, rows = pcall(function()
-    return {
-      client_row(nginx, "Cheetah client, one stream", small, 10000, 1),
-      client_row(nginx, "Cheetah client, four streams", small, 10000, 4),
-      client_row(nginx, "Cheetah client, 16 KB messages", large, 900, 1),
-      request_row(nginx),
-    }
-  end)
+  local rows = {
+    client_row(nginx, "The client's messages, on one stream", small, 6000, 1),
+    client_row(nginx, "The client's messages, on four streams", small, 6000, 4),
+    client_row(nginx, "The client's messages of 16 KB", large, 900, 1),
+  }
   nginx:close()
-  assert(ok, rows)
   rows[1].at_least = 0.8
   return rows
 end

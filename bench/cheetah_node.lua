@@ -1,9 +1,9 @@
 -- The Cheetah node against the least that its stores could do.
--- Needs `.ci/need server test vms nginx redis bench` and `make sdk LUA=luajit`.
 local DBI = require("DBI")
 local Nginx = require("spec.support.nginx")
 local Redis = require("spec.support.redis")
 local json = require("synapsys.json")
+local measure = require("bench.measure")
 local messages = require("bench.cheetah_node.messages")
 local native = require("synapsys.native")
 local node = require("synapsys.cheetah.node")
@@ -11,7 +11,6 @@ local paging = require("bench.cheetah_node.paging")
 local sqlite_host = require("spec.cheetah.sqlite_host")
 local system = require("spec.support.system")
 
-local ROUNDS = 5
 local LENGTHS = { small = 2000, large = 1000000 }
 
 local SERVER = [[
@@ -23,27 +22,13 @@ local SERVER = [[
   location = /paging { content_by_lua_block { require("bench.cheetah_node.nginx").paging() } }
 ]]
 
-local function row(what, floor, measured, unit)
-  return { what = what, floor = floor, measured = measured, unit = unit, ratio = measured / floor }
-end
-
--- The machine's load changes, so the two take turns, and the round with the median ratio counts.
 local function compare(what, floor, measured)
-  local rounds = {}
-  for round = 1, ROUNDS do
-    rounds[round] = row(what, floor(round), measured(round), "per second")
-  end
-  table.sort(rounds, function(a, b)
-    return a.ratio < b.ratio
-  end)
-  return rounds[math.ceil(ROUNDS / 2)]
+  return measure.compare(what, "a second", floor, measured)
 end
 
 local function paging_row(store, best)
-  local what = "Cheetah node, %s: a page from a million messages, against one from 2,000"
-  local result = row(what:format(store), best.small, best.large, "µs")
-  result.at_most = 2
-  return result
+  local what = "A page from a million messages in %s, against one from 2,000"
+  return measure.row(what:format(store), "µs", best.small, best.large, 2)
 end
 
 local COUNT_STORED = [[
@@ -77,7 +62,7 @@ local function redis_ingestion(redis, nginx, what, records)
 end
 
 local function redis_rows(rows, redis, nginx)
-  local what = "Cheetah node, Redis: %s messages accepted, against one XADD"
+  local what = "The node on Redis, %s messages, against one `XADD` for each"
   rows[#rows + 1] = redis_ingestion(redis, nginx, what:format("250-byte"), 0)
   rows[#rows].at_least = 0.5
   rows[#rows + 1] = redis_ingestion(redis, nginx, what:format("16 KB"), 280)
@@ -90,6 +75,9 @@ local function redis_rows(rows, redis, nginx)
   local status, body = nginx:get(("/paging?small=%d&large=%d"):format(LENGTHS.small, LENGTHS.large))
   assert(status == 200, nginx:error_log())
   rows[#rows + 1] = paging_row("Redis", json.decode(body))
+  for _, row in ipairs(rows) do
+    row.column = "LuaJIT"
+  end
 end
 
 local function connect(path)
@@ -114,10 +102,10 @@ local function count_stored(path)
   return count
 end
 
-local function crowd_row(server, floor, url, path)
-  local what = "Cheetah node, SQLite, in %s: 32 clients at once, against one durable INSERT"
+local function crowd_row(floor, url, path)
+  local what = "The node on SQLite, 32 clients at once, against one durable `INSERT` at a time"
   local total = 0
-  local result = compare(what:format(server), floor, function(round)
+  local result = compare(what, floor, function(round)
     local answered, seconds = load_with_wrk(url, round, 0)
     total = total + answered
     assert(count_stored(path) >= total, "a message was answered but not stored")
@@ -148,18 +136,18 @@ local function sqlite_rows(rows, folder, nginx)
     return insert:execute(text)
   end)
   rows[#rows + 1] = compare(
-    "Cheetah node, SQLite: one caller's messages, against one durable INSERT",
+    "The node on SQLite, one caller, against one durable `INSERT` at a time",
     floor,
     rate(function(text)
       return returns:ingest("bench", text).status == "accepted"
     end)
   )
-  rows[#rows + 1] = crowd_row("nginx", floor, nginx.url .. "/sqlite", folder .. "/nginx.db")
+  rows[#rows + 1] = crowd_row(floor, nginx.url .. "/sqlite", folder .. "/nginx.db")
+  rows[#rows].column = "LuaJIT"
   local host = sqlite_host(folder .. "/local.db")
   local url = ("http://127.0.0.1:%d/cheetah/returns"):format(host.port)
-  local measured, result = pcall(crowd_row, "the local server", floor, url, folder .. "/local.db")
+  rows[#rows + 1] = crowd_row(floor, url, folder .. "/local.db")
   host:close()
-  rows[#rows + 1] = assert(measured and result, result)
   insert:close()
   plain:close()
 
@@ -176,17 +164,12 @@ local function sqlite_rows(rows, folder, nginx)
 end
 
 return function()
-  local rows, redis, nginx = {}, Redis.start(), nil
-  local measured, problem = xpcall(function()
-    local env = { REDIS_PORT = redis.port, SQLITE_FILE = redis.folder .. "/nginx.db" }
-    nginx = Nginx.start({ server = SERVER, env = env })
-    redis_rows(rows, redis, nginx)
-    sqlite_rows(rows, redis.folder, nginx)
-  end, debug.traceback)
-  if nginx then
-    nginx:close()
-  end
+  local rows, redis = {}, Redis.start()
+  local env = { REDIS_PORT = redis.port, SQLITE_FILE = redis.folder .. "/nginx.db" }
+  local nginx = Nginx.start({ server = SERVER, env = env })
+  redis_rows(rows, redis, nginx)
+  sqlite_rows(rows, redis.folder, nginx)
+  nginx:close()
   redis:close()
-  assert(measured, problem)
   return rows
 end

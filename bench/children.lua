@@ -4,8 +4,9 @@ local native = require("synapsys.native")
 local synapsys = require("synapsys")
 local system = require("spec.support.system")
 
-local STARTS = 200
+local STARTS = 100
 local LINE = ("x"):rep(79)
+local BARE, SPAWN = ", against the bare interpreter", ", against `posix_spawn` and `waitpid`"
 
 local NAP = 'return function() require("socket").sleep(2) end'
 local SUM = "local sum = 0 for n = 1, %s do sum = (sum + n) %% 7 end"
@@ -53,15 +54,8 @@ local function side_by_side(folder)
   system.write(folder .. "/nap.lua", NAP)
   local nap = synapsys.isolated("nap")
   local one, four = in_a_run(nap, 1, 1), in_a_run(nap, 4, 4)
-  local what = "Four isolated jobs that each block for 2 s, against one"
-  return {
-    what = what,
-    unit = "s",
-    floor = one,
-    measured = four,
-    ratio = four / one,
-    at_most = 1.02,
-  }
+  local what = "Four isolated jobs that each block for 2 s, against one such job"
+  return measure.row(what, "s", one, four, 1.02)
 end
 
 local function every_core(folder)
@@ -69,7 +63,8 @@ local function every_core(folder)
   local sum = SUM:format(rawget(_G, "jit") and "1e8" or "60000000")
   system.write(folder .. "/sum.lua", "return function() " .. sum .. " end")
   local line = ("%s %s & "):format(system.lua, system.write(folder .. "/plain.lua", sum))
-  return measure.compare("CPU-bound isolated jobs, one for each core", "s", function()
+  local what = "CPU-bound isolated jobs, one for each core, against the same scripts from a shell"
+  return measure.compare(what, "s", function()
     return seconds_of(system.shell, line:rep(cores) .. "wait")
   end, function()
     return in_a_run(synapsys.isolated("sum"), cores, cores)
@@ -79,7 +74,7 @@ end
 -- The processor time of whoever reads the pipe: `cat`, or all of the worker's threads.
 local function lines(what, writer, count)
   local cat = ("%s | bash -c 'TIMEFORMAT=%%U+%%S; time cat >/dev/null'"):format(writer)
-  return measure.compare(what, "ns", function()
+  return measure.compare(what .. ", against `cat`", "ns", function()
     local user, kernel = system.shell(cat):match("([%d.]+)%+([%d.]+)")
     return (user + kernel) / count * 1e9
   end, function()
@@ -99,27 +94,33 @@ return function()
   local bare, truth = path_of(system.lua) .. " " .. empty, synapsys.command({ "true" })
   local printer = ("io.stdout:setvbuf('line') for _ = 1, 3e5 do print('%s') end"):format(LINE)
 
-  local isolated = starts("An empty `synapsys.isolated`", bare, synapsys.isolated("nothing"), 5)
+  local isolated =
+    starts("An empty `synapsys.isolated`" .. BARE, bare, synapsys.isolated("nothing"), 5)
   isolated.ratio, isolated.excess = nil, isolated.measured - isolated.floor
   local rows = {
     side_by_side(folder),
     every_core(folder),
-    starts("`ctx:exec` of `true`", path_of("true"), truth, 1.5),
-    starts("An empty `synapsys.script`", bare, synapsys.script(empty), 2),
+    starts("`ctx:exec` of `true`" .. SPAWN, path_of("true"), truth, 1.5),
+    starts("An empty `synapsys.script`" .. BARE, bare, synapsys.script(empty), 2),
     isolated,
     lines(
       "CPU to capture a child's 80-byte line, written one by one",
       system.lua .. " " .. system.write(folder .. "/printer.lua", printer),
       3e5
     ),
-    lines("The same, written in blocks", ("yes %s | head -c 240000000"):format(LINE), 3e6),
+    lines(
+      "CPU to capture a child's 80-byte line, written in blocks",
+      ("yes %s | head -c 240000000"):format(LINE),
+      3e6
+    ),
   }
 
   local ballast = {}
   for index = 1, 2048 do
     ballast[index] = index .. ("x"):rep(2 ^ 20)
   end
-  table.insert(rows, 4, starts("The same from a host of 2 GiB", path_of("true"), truth, 1.5))
+  local what = "`ctx:exec` of `true` from a host of 2 GiB" .. SPAWN
+  table.insert(rows, 4, starts(what, path_of("true"), truth, 1.5))
   assert(#ballast == 2048)
   system.remove(folder)
   return rows

@@ -97,17 +97,18 @@ return function()
   local rows = {}
   for index, case in ipairs({
     { "Registering a process", registering },
-    { "A beat in which every process changes, per process", changing_beat },
-    { "Starting a run", starting },
+    { "A process's share of a beat in which all change", changing_beat },
+    { "Starting a run", starting, at_most = 1.5 },
     { "Stopping a run", stopping },
-    { "`worker:status()`, per process", reading_status },
+    { "A process's share of `worker:status()`", reading_status },
     { "A line while every run floods the queue", flooding },
   }) do
-    rows[index] = measure.compare(case[1] .. ": 10,000 against 1,000", "µs", function()
+    local what = case[1] .. ", among 10,000, against the same among 1,000"
+    rows[index] = measure.compare(what, "µs", function()
       return case[2](1000)
     end, function()
       return case[2](10000)
-    end, 2)
+    end, case.at_most or 2)
   end
   return rows
 end

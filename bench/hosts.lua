@@ -1,165 +1,89 @@
--- What a worker costs inside nginx, cqueues and luv, against each host on its own.
--- Needs `.ci/need server test vms loops nginx bench` and `make sdk LUA=luajit`.
-local Child = require("spec.support.child")
+-- Each feature's time in each host, from one shared body. `worker:run()` is the floor.
 local Nginx = require("spec.support.nginx")
+local Peer = require("spec.support.peer")
 local Site = require("spec.hosts.support.site")
-local json = require("synapsys.json")
+local bodies = require("bench.hosts.bodies")
+local launchers = require("bench.hosts.launchers")
+local measure = require("bench.measure")
+local native = require("synapsys.native")
 local system = require("spec.support.system")
 
-local WRK_ROUNDS, LOG_ROUNDS = 41, 7
+local LAUNCHES = 3
+local SIZES = { { 1, "one run" }, { 1000, "1,000 runs" } }
 
-local WORKER = [[
-  local worker = require("synapsys").new()
-  local add_costs = require("bench.hosts.costs")
+local FILES = [[
+  keepalive_requests 1000000;
+  root @FOLDER@;
+  location = /returns { return 202 '{}'; }
 ]]
 
-local ATTACH = "init_worker_by_lua_block {"
-  .. WORKER
-  .. [[
-  add_costs(worker, {
-    clock = ngx.update_time,
-    switch = function() ngx.sleep(0.001) end,
-    switches = 50,
-  })
-  assert(require("synapsys.host.openresty").attach(worker, { lock_dir = "@FOLDER@" }))
-}]]
-
-local SERVER = [[
-  keepalive_requests 100000000;
-  location = /hello {
-    content_by_lua_block {
-      ngx.log(ngx.INFO, "below the log's level")
-      ngx.print("hello")
-      ngx.exit(200)
-    }
-  }
-  location = /log {
-    content_by_lua_block {
-      local count, call = 5000, ngx.var.arg_call
-      local function write()
-        if call == "print" then print("a line") else ngx.log(ngx[call], "a line") end
-      end
-      local began = require("synapsys.native").now()
-      for _ = 1, count do write() end
-      ngx.print((require("synapsys.native").now() - began) / count * 1e9)
-    }
-  }
-]]
-
-local LOOPS = {
-  cqueues = WORKER .. [[
-    local cqueues = require("cqueues")
-    local queue, turns, best = cqueues.new(), 5000, math.huge
-    for _ = 1, 7 do
-      local began = cqueues.monotime()
-      assert(queue:wrap(function()
-        for _ = 1, turns do cqueues.sleep(0) end
-      end):loop())
-      best = math.min(best, (cqueues.monotime() - began) / turns * 1e9)
+-- Starts that many runs in the host, and returns what they print and how long the shutdown took.
+local function launch(site, host, env, runs, with_features)
+  local results, reply = {}, measure.starting_reply(runs)
+  local core = Peer.new(function(request)
+    local arrived, beat = native.now(), request.body or ""
+    for name, seconds in beat:gmatch("RESULT (%w+) ([%d.]+)") do
+      results[tonumber(name) or name] = tonumber(seconds)
     end
-    add_costs(worker, { clock = cqueues.monotime, switch = best, switches = turns })
-    assert(require("synapsys.host.cqueues").attach(worker, queue))
-    assert(queue:loop())
-  ]],
-  luv = WORKER .. [[
-    local uv, turns, best = require("luv"), 20000, math.huge
-    for _ = 1, 7 do
-      local idle, began = uv.new_idle(), uv.hrtime()
-      idle:start(coroutine.wrap(function()
-        for _ = 1, turns do coroutine.yield() end
-        idle:close()
-      end))
-      uv.run()
-      best = math.min(best, (uv.hrtime() - began) / turns)
+    local busy = beat:find('State":"running"', 1, true) or beat:find('State":"stopping"', 1, true)
+    if results.asked and not busy then
+      results.shutdown = arrived - results.asked
     end
-    add_costs(worker, { clock = uv.hrtime, switch = best, switches = turns })
-    assert(require("synapsys.host.luv").attach(worker))
-    uv.run()
-  ]],
-}
-
-local function row(what, floor, measured, unit)
-  return { what = what, floor = floor, measured = measured, unit = unit, ratio = measured / floor }
-end
-
-local function with_site(measure, ...)
-  local site = Site.new()
-  local ok, problem = pcall(measure, site, ...)
-  site:close()
-  assert(ok, problem)
-end
-
-local function add_costs(site, host, rows)
-  site:run("costs")
-  local costs = json.decode(system.read(site.folder .. "/costs.json"))
-  for _, cost in ipairs({
-    { "print", "a captured print, against the host's own" },
-    { "checkpoint", "ctx:checkpoint, against reading the host's clock" },
-    { "switch", "ctx:sleep(0), against one turn of the host's loop" },
-  }) do
-    local result = costs[cost[1]]
-    rows[#rows + 1] = row(host .. ": " .. cost[2], result.floor, result.measured, "ns")
-  end
-end
-
-local function requests_per_second(nginx)
-  local output = system.shell("wrk -t 1 -c 32 -d 1s " .. nginx.url .. "/hello")
-  assert(not output:find("Non-2xx", 1, true), output)
-  return assert(tonumber(output:match("Requests/sec:%s*([%d.]+)")), output)
-end
-
--- The machine's load changes, so the two take turns to go first, and the median ratio counts.
--- Each round has new processes, so that no lucky memory layout lasts.
-local function throughput(bare, attached)
-  local what, rounds = "nginx: requests with an idle worker attached, against without", {}
-  for round = 1, WRK_ROUNDS do
-    local rates = {}
-    for _, nginx in ipairs(round % 2 == 0 and { bare, attached } or { attached, bare }) do
-      nginx:restart()
-      rates[nginx] = requests_per_second(nginx)
-    end
-    rounds[round] = row(what, rates[bare], rates[attached], "per second")
-  end
-  table.sort(rounds, function(a, b)
-    return a.ratio < b.ratio
+    request:respond(200, reply)
   end)
-  local median = rounds[math.ceil(WRK_ROUNDS / 2)]
-  median.at_least = 0.98
-  return median
-end
-
-local function request_logging(bare, attached, call, what)
-  local best = { [bare] = math.huge, [attached] = math.huge }
-  for _ = 1, LOG_ROUNDS do
-    for nginx, cost in pairs(best) do
-      best[nginx] = math.min(cost, tonumber((select(2, nginx:get("/log?call=" .. call)))))
-    end
+  env.SYNAPSYS_CORE_URL, env.RUNS, env.FEATURES = core.url, runs, with_features and "yes"
+  local running = host.start(site, env)
+  local deadline = native.now() + 30
+  while not results.shutdown and native.now() < deadline do
+    core:serve(1)
   end
-  what = "nginx: " .. what .. " with a worker attached, against without"
-  return row(what, best[bare], best[attached], "ns")
+  local log = not results.shutdown and (running.error_log or running.stderr)(running):sub(-2000)
+  running:close()
+  core:close()
+  assert(results.shutdown, ("%s did not finish:\n%s"):format(host.name, log))
+  return results
 end
 
-local function in_nginx(site, rows)
-  local env = site:env({ SYNAPSYS_HEARTBEAT_INTERVAL = false })
-  local bare = site:keep(Nginx.start({ server = SERVER, log_level = "notice" }))
-  local attached =
-    site:keep(Nginx.start({ server = SERVER, log_level = "notice", http = ATTACH, env = env }))
-  site.core:reaches("costs", "idle")
-  rows[#rows + 1] = throughput(bare, attached)
-  rows[#rows + 1] = request_logging(bare, attached, "print", "a request's print")
-  rows[#rows + 1] = request_logging(bare, attached, "INFO", "a request's ngx.log below the level")
-  add_costs(site, "nginx", rows)
-end
-
-local function in_loop(site, name, rows)
-  site:keep(Child.lua(LOOPS[name], { env = site:env() }))
-  add_costs(site, name, rows)
+local function add_host(rows, site, host, env)
+  local function add(what, seconds)
+    local unit, scale = "ns", 1e9
+    if seconds >= 1e-6 then
+      unit, scale = table.unpack(seconds >= 1e-3 and { "ms", 1e3 } or { "µs", 1e6 })
+    end
+    local row = { what = what, measured = seconds * scale, unit = unit }
+    rows[#rows + 1], row.heading, row.column = row, host.heading, host.name
+  end
+  local results = launch(site, host, env, 1, true)
+  for index, feature in ipairs(bodies.FEATURES) do
+    add(feature[1], results[index])
+  end
+  for _, size in ipairs(SIZES) do
+    local starts, shutdowns = {}, {}
+    for index = 1, LAUNCHES do
+      results = launch(site, host, env, size[1], false)
+      starts[index], shutdowns[index] = results.start, results.shutdown
+    end
+    add("Start, with " .. size[2], measure.percentile(starts, 0.5))
+    add("Shutdown, with " .. size[2], measure.percentile(shutdowns, 0.5))
+  end
 end
 
 return function()
-  local rows = {}
-  with_site(in_nginx, rows)
-  with_site(in_loop, "cqueues", rows)
-  with_site(in_loop, "luv", rows)
+  local rows, site = {}, Site.new()
+  local files = site:keep(Nginx.start({ server = FILES }))
+  system.write(files.folder .. "/small", ("x"):rep(80))
+  local large = system.write(files.folder .. "/large", ("x"):rep(1e6))
+  local writer = system.write(site.folder .. "/writer", "#!/bin/sh\nexec cat " .. large)
+  system.shell("chmod +x " .. system.quote(writer))
+  local env = {
+    FILES_URL = files.url,
+    WRITER = writer,
+    SYNAPSYS_HEARTBEAT_INTERVAL = "1h",
+    SYNAPSYS_EAGER_HEARTBEATS = "false",
+  }
+  for _, host in ipairs(launchers) do
+    add_host(rows, site, host, env)
+  end
+  site:close()
   return rows
 end

@@ -1,4 +1,4 @@
--- json.decode against lua-cjson, on the kinds of text that stress different parts of a parser.
+-- The JSON module against lua-cjson, on the kinds of text that stress different parts of a parser.
 local cjson = require("cjson")
 local json = require("synapsys.json")
 local measure = require("bench.measure")
@@ -22,6 +22,10 @@ local function point(index)
   return ("[%.17g,%.17g]"):format(math.sin(index) * 180, math.cos(index) * 90)
 end
 
+local function extreme(index)
+  return ("%.15ge%d"):format(1 + index / 10007, index % 600 - 300)
+end
+
 local function prose(sentence)
   return list(200, function(index)
     return '"' .. sentence:rep(20) .. index .. '"'
@@ -38,26 +42,34 @@ local TEXTS = {
   { "English", prose("The quick brown fox jumps over the dog. ") },
   { "Russian", prose("Съешь же ещё этих мягких булок. ") },
   { "escapes", prose([[\u65e5\u672c\u8a9e \"caf\u00e9\"\n<\/p>]]) },
+  { "HTML", prose([[<li class=\"item\"><a href=\"/a\">Tea</a></li>\n]]) },
+  { "Korean with emoji", prose("안녕하세요 🙂 좋은 아침 🌅 ") },
+  { "extreme exponents", list(10000, extreme) },
+  { "empty arrays", "[" .. ("[],"):rep(10000) .. "[]]" },
 }
 
-return function()
-  local rows = {}
-  for index, case in ipairs(TEXTS) do
-    local text = case[2]
-    local count = math.ceil(BYTES_A_ROUND / #text)
-    local function microseconds(decode)
-      return function()
-        collectgarbage()
-        local began = os.clock()
-        for _ = 1, count do
-          assert(decode(text))
-        end
-        return (os.clock() - began) / count * 1e6
+local function row(method, name, input, bytes, at_most)
+  local count = math.ceil(BYTES_A_ROUND / bytes)
+  local function microseconds(convert)
+    return function()
+      collectgarbage()
+      local began = os.clock()
+      for _ = 1, count do
+        assert(convert(input))
       end
+      return (os.clock() - began) / count * 1e6
     end
-    local what = ("`json.decode` of %s, against lua-cjson"):format(case[1])
-    rows[index] =
-      measure.compare(what, "µs", microseconds(cjson.decode), microseconds(json.decode), 1)
   end
+  local what = ("`json.%s` of %s, against lua-cjson"):format(method, name)
+  local theirs, ours = microseconds(cjson[method]), microseconds(json[method])
+  return measure.compare(what, "µs", theirs, ours, at_most)
+end
+
+return function()
+  local rows, records = {}, list(100, order)
+  for index, case in ipairs(TEXTS) do
+    rows[index] = row("decode", case[1], case[2], #case[2], 1)
+  end
+  rows[#rows + 1] = row("encode", "100 records", cjson.decode(records), #records)
   return rows
 end

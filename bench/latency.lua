@@ -83,8 +83,8 @@ return function()
   end
   Rig.close_all()
   return {
-    row("Reply to body running", times.running),
-    row("Reply to sleeping body woken", times.stopping),
+    row("From Core's reply to the body's first line", times.running),
+    row("From Core's stop to a sleeping body's waking", times.stopping),
     longest_print(),
   }
 end

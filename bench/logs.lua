@@ -4,7 +4,7 @@ local measure = require("bench.measure")
 local procfs = require("spec.support.procfs")
 
 local LINE = ("x"):rep(80)
-local BACKLOG_LINES = 70000
+local CALLS, BACKLOG_LINES = 20000, 70000
 
 local function captured(statement, count, text, options)
   local timer = measure.timer(statement, count)
@@ -18,7 +18,7 @@ end
 local function alphabet_row()
   local cyrillic = ("ж"):rep(16000)
   return measure.compare(
-    "Captured `print` of 16,000 Cyrillic characters, against as many bytes of ASCII",
+    "A captured `print` of 16,000 Cyrillic characters, against as many bytes of ASCII",
     "ns",
     captured("print(a)", 1000, ("x"):rep(#cyrillic)),
     captured("print(a)", 1000, cyrillic),
@@ -26,17 +26,28 @@ local function alphabet_row()
   )
 end
 
+-- A difference of two times is noisy, so each is the best of three.
+local function best(timed)
+  return math.min(timed(LINE), timed(LINE), timed(LINE))
+end
+
+local function added_time(statement)
+  local plain, teed = measure.timer(statement, CALLS), captured(statement, CALLS, LINE)
+  return function()
+    return math.max(best(teed) - best(plain), 1)
+  end
+end
+
+local function beside_print(what, measured, at_most)
+  what = what .. ", against what capture adds to `print`"
+  return measure.compare(what, "ns", added_time("print(a)"), measured, at_most)
+end
+
 local function logger_row()
-  local plain, teed = measure.timer("print(a)", 60000), captured("print(a)", 60000, LINE)
-  return measure.compare(
-    "`ctx:log` with an empty logger, against what capture adds to `print`",
-    "ns",
-    function()
-      return teed() - plain(LINE)
-    end,
-    captured("b:log('info', a)", 60000, LINE, { logger = function() end }),
-    3
-  )
+  local logging = captured("b:log('info', a)", CALLS, LINE, { logger = function() end })
+  return beside_print("`ctx:log` with an empty logger", function()
+    return best(logging)
+  end, 3)
 end
 
 -- The first backlog is small, so that what any run needs is already counted.
@@ -72,5 +83,10 @@ local function memory_row()
 end
 
 return function()
-  return { alphabet_row(), logger_row(), memory_row() }
+  return {
+    beside_print("What capture adds to `io.write`", added_time("io.write(a, '\\n')"), 1.1),
+    logger_row(),
+    alphabet_row(),
+    memory_row(),
+  }
 end

@@ -4,7 +4,7 @@ local native = require("synapsys.native")
 
 local measure = {}
 
-local ROUNDS = 9
+local MOST_ROUNDS, FEWEST_ROUNDS, ENOUGH_SECONDS = 9, 5, 2
 local START = '{"name":"p%d","desiredState":"running","desiredToken":1,"runId":17989094278960%05d}'
 
 function measure.percentile(values, fraction)
@@ -12,19 +12,25 @@ function measure.percentile(values, fraction)
   return values[math.ceil(#values * fraction)]
 end
 
+-- bench/report.lua describes a row.
+function measure.row(what, unit, floor, measured, at_most)
+  local row = { what = what, unit = unit, floor = floor, measured = measured, at_most = at_most }
+  row.ratio = measured / floor
+  return row
+end
+
 -- The two take turns, since the machine's speed drifts, and the round with the median ratio counts.
 function measure.compare(what, unit, floor, measured, at_most)
-  local rounds = {}
-  for round = 1, ROUNDS do
-    local row = { what = what, unit = unit, at_most = at_most, floor = floor() }
-    row.measured = measured()
-    row.ratio = row.measured / row.floor
-    rounds[round] = row
-  end
+  local rounds, enough = {}, native.now() + ENOUGH_SECONDS
+  repeat
+    local round = #rounds + 1
+    rounds[round] = measure.row(what, unit, floor(round), measured(round), at_most)
+    local may_stop = round >= FEWEST_ROUNDS and round % 2 == 1
+  until round == MOST_ROUNDS or may_stop and native.now() > enough
   table.sort(rounds, function(a, b)
     return a.ratio < b.ratio
   end)
-  return rounds[math.ceil(ROUNDS / 2)]
+  return rounds[math.ceil(#rounds / 2)]
 end
 
 -- A function that gives the nanoseconds for one statement, whose arguments are `a`, `b` and `c`.
@@ -39,21 +45,29 @@ function measure.timer(statement, count)
   end
 end
 
+-- A reply from Core that starts the processes p1, p2...
+function measure.starting_reply(count)
+  local entries = {}
+  for index = 1, count do
+    entries[index] = START:format(index, index)
+  end
+  return '{"processes":[' .. table.concat(entries, ",") .. "]}"
+end
+
 -- A started worker with default settings, on which `count` processes p1, p2... run the body.
 function measure.running(count, body, options)
   options = options or {}
   options.eager_heartbeats = options.eager_heartbeats or false
   options.heartbeat_interval = options.heartbeat_interval or "1h"
-  local rig, entries, begun = Rig.new(options), {}, 0
+  local rig, begun = Rig.new(options), 0
   for index = 1, count do
     rig.worker:endless("p" .. index, function(ctx)
       begun = begun + 1
       return body(ctx)
     end)
-    entries[index] = START:format(index, index)
   end
   rig:start()
-  rig:respond(200, '{"processes":[' .. table.concat(entries, ",") .. "]}")
+  rig:respond(200, measure.starting_reply(count))
   while begun < count do
     rig.worker:step()
   end

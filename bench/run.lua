@@ -1,76 +1,62 @@
--- Runs each benchmark in a process of its own, prints the table, and fails if a goal is missed.
--- A benchmark is a module whose function returns rows, as bench/measure.lua makes them.
+-- Runs each benchmark in a process of its own, prints the tables of docs/performance.md, and fails
+-- if a goal is missed or a benchmark breaks. A benchmark is a module whose function returns rows.
 local Child = require("spec.support.child")
+local Report = require("bench.report")
+local contents = require("bench.contents")
 local json = require("synapsys.json")
+local native = require("synapsys.native")
 local system = require("spec.support.system")
 
-local BOTH = { "lua5.4", "luajit" }
-local BENCHMARKS = {
-  { "capture", BOTH },
-  { "logs", BOTH },
-  { "calls", BOTH },
-  { "scopes", BOTH },
-  { "latency", BOTH },
-  { "children", BOTH },
-  { "requests", BOTH },
-  { "beats", { "lua5.4" } },
-  { "growth", { "lua5.4" } },
-  { "hosts", { "lua5.4" } },
-  { "json", BOTH },
-  { "cheetah_client", BOTH },
-  { "cheetah_node", { "lua5.4" } },
-}
-
+local LONGEST_SECONDS = 300
+local VM_NAMES = { ["lua5.4"] = "Lua 5.4", luajit = "LuaJIT" }
 local SCRIPT =
   [[io.stderr:write("ROWS ", assert(require("synapsys.json").encode(require("bench.%s")())))]]
 
+-- It gets a process group, so that the servers of one that breaks cannot slow down the next.
 local function rows_of(name, vm)
   local child = Child.start(
-    { "sh", "-c", 'exec "$@" >/dev/null', "sh", vm, "-e", SCRIPT:format(name) },
-    {
-      env = { SPEC_LUA = vm, LUA_CPATH = ("%s/build/%s/?.so;;"):format(system.root, vm) },
-    }
+    { "setsid", "sh", "-c", 'exec "$@" >/dev/null', "sh", vm, "-e", SCRIPT:format(name) },
+    { env = { SPEC_LUA = vm, LUA_CPATH = ("%s/build/%s/?.so;;"):format(system.root, vm) } }
   )
-  local status, output = child:wait(900), child:stderr()
+  local deadline = native.now() + LONGEST_SECONDS
+  while not child:status() and native.now() < deadline do
+    native.sleep(0.25) -- more often would disturb what is being timed
+  end
+  local status, output = child:status(), child:stderr()
+  system.shell("kill -s KILL -- -" .. child.pid)
   child:close()
-  assert(status == 0, output)
-  return assert(json.decode(output:match(".*ROWS (.*)")))
+  if status ~= 0 then
+    return nil, (status and "it exited with status " .. status or "it hung") .. "\n" .. output
+  end
+  return json.decode(output:match(".*ROWS (.*)"))
 end
 
-local function figure(value)
-  return ("%." .. (math.abs(value) >= 100 and "0f" or "3g")):format(value)
+local function chosen(names)
+  local by_name, benchmarks = {}, {}
+  for _, benchmark in ipairs(contents) do
+    by_name[benchmark.name] = benchmark
+  end
+  for index, name in ipairs(names) do
+    benchmarks[index] = by_name[name] or error("no benchmark is named " .. name, 0)
+  end
+  return #names > 0 and benchmarks or contents
 end
 
--- Returns the table's line, and whether the row meets its goal.
-local function judge(row, vm)
-  local unit = " " .. row.unit
-  local score, suffix = row.ratio or row.excess or row.measured, row.ratio and "×" or unit
-  local met = score <= (row.at_most or math.huge) and score >= (row.at_least or -math.huge)
-  local sign = row.excess and "+" or ""
-  local goal = row.at_most and "≤ " .. sign .. row.at_most .. suffix
-    or row.at_least and "≥ " .. row.at_least .. suffix
-  local cells = {
-    row.what .. (vm and (vm == "luajit" and ", LuaJIT" or ", 5.4") or ""),
-    row.floor and figure(row.floor) .. unit or "",
-    figure(row.measured) .. unit,
-    row.floor and (score >= 0 and sign or "") .. ("%.2f"):format(score) .. suffix or "",
-    goal and goal .. (met and "" or " **missed**") or "",
-  }
-  return "| " .. table.concat(cells, " | ") .. " |", met
-end
-
-local chosen, misses, ran = " " .. table.concat(arg, " ") .. " ", 0, false
-print("| What | Floor | Measured | Result | Goal |\n| --- | --- | --- | --- | --- |")
-for _, benchmark in ipairs(BENCHMARKS) do
-  local name, vms = benchmark[1], benchmark[2]
-  for _, vm in ipairs((#arg == 0 or chosen:find(" " .. name .. " ", 1, true)) and vms or {}) do
-    for _, row in ipairs(rows_of(name, vm)) do
-      local line, met = judge(row, #vms > 1 and vm)
-      print(line)
-      misses, ran = misses + (met and 0 or 1), true
+local report, broken = Report.new(), 0
+for _, benchmark in ipairs(chosen(arg)) do
+  for _, vm in ipairs(benchmark.vms or { "lua5.4", "luajit" }) do
+    local began = native.now()
+    local rows, problem = rows_of(benchmark.name, vm)
+    io.stderr:write(("%s on %s: %.0f s\n"):format(benchmark.name, vm, native.now() - began))
+    if not rows then
+      broken = broken + 1
+      io.stderr:write(benchmark.name, " broke: ", problem, "\n")
+    end
+    for _, row in ipairs(rows or {}) do
+      report:add(benchmark, VM_NAMES[vm], row)
     end
   end
 end
-assert(ran, "no such benchmark")
-print(("\n%d goal%s missed"):format(misses, misses == 1 and "" or "s"))
-os.exit(misses == 0)
+print(report:text())
+print(("Goals missed: %d. Benchmarks that broke: %d."):format(report.misses, broken))
+os.exit(report.misses + broken == 0)
