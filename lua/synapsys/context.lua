@@ -116,7 +116,7 @@ function Context:sleep(time)
   end
 end
 
---- Why the calling code has been told to end, or false. A stop or shutdown shows even in a shield.
+--- Why the calling code has been told to end, or false. The whole run's shows even in a shield.
 ---@return synapsys.CancelReason|false
 function Context:stopping()
   local run = run_of(self, "stopping")
@@ -125,6 +125,7 @@ function Context:stopping()
   return run.stop_reason
     or run.handle:stop_reason()
     or cancellation and cancellation.reason
+    or run.body.root:timed_out() and "timeout"
     or false
 end
 

@@ -63,6 +63,42 @@ describe("scopes", function()
       assert.same({ { "grandchild", "child", "body" }, 3 }, { events, job.time })
     end)
 
+    it("wakes those still waiting for it, when others have given up and come back", function()
+      local job = testing.run(function(ctx)
+        local task = ctx:spawn(sleeper(ctx, "ended", 10))
+        return ctx:map({ 3, 20, 0.7, 4, 20 }, function(patience)
+          repeat
+          until ctx:timeout(patience, task.wait, task)
+          return patience
+        end)
+      end)
+      assert.same({ { 3, 20, 0.7, 4, 20 }, 10 }, { job.result, job.time })
+    end)
+
+    it("costs no more to spawn in a shield, or to stop waiting for, beside many others", function()
+      local function steps(count)
+        local counted = 0
+        local function tally()
+          counted = counted + 1
+        end
+        local function counting(fn, ...)
+          debug.sethook(tally, "", 10)
+          pcall(fn, ...)
+          debug.sethook()
+        end
+        testing.run(function(ctx)
+          local task = ctx:spawn(sleeper(ctx, nil))
+          for _ = 1, count do
+            counting(ctx.shield, ctx, ctx.spawn, ctx, counting, task.wait, task)
+          end
+          ctx:sleep(1)
+          return nil, "enough"
+        end)
+        return counted
+      end
+      assert.is_true(steps(800) < 12 * steps(100))
+    end)
+
     it("can be cancelled, which fails nothing", function()
       local job = testing.run(function(ctx)
         local task = ctx:spawn(sleeper(ctx, "task"))
@@ -281,6 +317,31 @@ describe("scopes", function()
       assert.same({ "it timed out after 5 s", 6 }, { job.error, job.time })
     end)
 
+    it("of a process shows in the cleanup and in on_stop", function()
+      local function look(ctx)
+        note(ctx:stopping())
+      end
+      testing.run(function(ctx)
+        ctx:defer(function()
+          look(ctx)
+        end)
+        ctx:sleep(9)
+      end, { timeout = 1, on_stop = look })
+      assert.same({ "timeout", "timeout" }, events)
+    end)
+
+    it("gives an error its own stack, however many equal ones were caught before", function()
+      local function log_after(count)
+        return log_of(testing.run(function(ctx)
+          for _ = 1, count do
+            pcall(ctx.timeout, ctx, 1, failer(ctx, "closed", 0))
+          end
+          ctx:timeout(1, error, "closed", 0)
+        end))
+      end
+      assert.equal(log_after(0), log_after(3))
+    end)
+
     it("keeps the whole stack of an error that passes through it", function()
       local function inner()
         error("kaboom")
@@ -414,6 +475,21 @@ describe("scopes", function()
       assert.is_true(count <= 3, count)
     end)
   end)
+
+  for _, kind in ipairs({ "timeout", "retry", "spawn", "map" }) do
+    it("log an error that was returned before the cleanup raised: " .. kind, function()
+      local job = testing.run(function(ctx)
+        local function step()
+          ctx:defer(failer(ctx, "cannot unlock", 0))
+          return nil, "no milk"
+        end
+        local first = { timeout = 1, retry = { attempts = 1 }, spawn = step, map = { 1 } }
+        ctx[kind](ctx, first[kind], step)
+      end)
+      assert.equal("cannot unlock", job.error)
+      assert.equal(1, select(2, log_of(job):gsub("also failed: no milk", "")))
+    end)
+  end
 
   it("give a clear error for each misuse", function()
     local stale_ctx, stale_task

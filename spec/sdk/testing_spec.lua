@@ -95,6 +95,41 @@ describe("synapsys.testing", function()
     assert.matches("no network", testing.run(fetch).error)
   end)
 
+  it("holds a program's stand-in to the limits and the files of a real one", function()
+    local path = os.tmpname()
+    finally(function()
+      os.remove(path)
+    end)
+    local function answers(exec)
+      return testing.run(function(ctx)
+        local argv, file = { "sh", "-c", "printf abcdef; exec sleep 60" }, io.open(path, "w")
+        file:write("old")
+        file:close()
+        local _, too_much, result = ctx:exec(argv, { stdout = "return", max_bytes = 4 })
+        local _, unwritable = ctx:exec(argv, { stdout = { file = path .. "/below" } })
+        ctx:timeout("50ms", ctx.exec, ctx, argv, { stdout = "return", stderr = { file = path } })
+        return { too_much, result.stdout, unwritable, io.lines(path)() or "emptied" }
+      end, { exec = exec }).result
+    end
+    local real = answers("real")
+    assert.equal("emptied", real[4])
+    assert.same(
+      real,
+      answers(function()
+        return { stdout = "abcdef", takes = 60 }
+      end)
+    )
+  end)
+
+  it("lets time pass beside a real program that never stops writing", function()
+    local job = testing.start(function(ctx)
+      local argv = { "yes", ("y"):rep(1000) }
+      return select(2, ctx:timeout("50ms", ctx.exec, ctx, argv, { stdout = function() end }))
+    end, { exec = "real" })
+    assert.equal("running", job:advance("20ms").state)
+    assert.equal("timeout", job:finish().result)
+  end)
+
   it("says so when a run would never end", function()
     for _, pause in ipairs({ 30, math.huge }) do
       assert.error_matches(function()

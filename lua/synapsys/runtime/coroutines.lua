@@ -11,6 +11,7 @@ local running, status, yield = coroutine.running, coroutine.status, coroutine.yi
 ---@class synapsys.Failure
 ---@field value any what was raised or returned
 ---@field trace string
+---@field depth? integer the task's, when it was last raised
 
 -- Functions, since no metamethod can make another value equal to one.
 local JOB, DONE, REJECT = function() end, function() end, function() end
@@ -21,13 +22,17 @@ local JOB, DONE, REJECT = function() end, function() end, function() end
 local coroutines = { JOB = JOB, DONE = DONE, REJECT = REJECT }
 
 --- The message handler for users' functions. An error that is raised again keeps its first stack.
+--- Errors only travel outwards, so an equal one from a deeper scope is a new one.
 ---@param value any
 ---@return any
 local function on_error(value)
   local task = current.find()
   local raised = task and task.raised
-  if task and not (raised and rawequal(raised.value, value) or errors.is_cancellation(value)) then
-    task.raised = { value = value, trace = errors.trace(value) }
+  if task and not errors.is_cancellation(value) then
+    local depth = task.depth
+    if not (raised and rawequal(raised.value, value) and depth <= (raised.depth or depth)) then
+      task.raised = { value = value, trace = errors.trace(value), depth = depth }
+    end
   end
   return value
 end

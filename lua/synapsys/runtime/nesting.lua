@@ -132,6 +132,18 @@ function close(scope, ok, first, second)
   end
 end
 
+--- Logs a returned `nil, err` that the scope's failure takes the place of.
+---@param scope synapsys.Scope
+---@param ok boolean
+local function log_displaced(scope, ok, first, second)
+  local is_failure = ok
+    and is_returned_failure(first, second)
+    and not errors.is_cancellation(second)
+  if is_failure and not rawequal(second, scope.failure.value) then
+    scope.task.run:report("error", "also failed", errors.describe(second))
+  end
+end
+
 --- Ends the innermost scope, given what `Task:enter` returned. Gives `true` and the results, or
 --- `false` and the error to raise: the scope's failure, or the cancellation of one around it.
 ---@param scope synapsys.Scope
@@ -143,6 +155,7 @@ function nesting.leave(scope, ok, ...)
   close(scope, ok, ...)
   local failure, cut_short = scope.failure, scope.cut_short
   if failure then
+    log_displaced(scope, ok, ...)
     return false, failure.value
   elseif cut_short and cut_short ~= scope.own then
     return false, cut_short
@@ -156,6 +169,31 @@ function nesting.leave(scope, ok, ...)
   return true
 end
 
+---@param run synapsys.Run
+---@param failure synapsys.Failure
+local function log_later_failure(run, failure)
+  run:report("error", "also failed", failure.trace)
+end
+
+--- `leave`, for a scope that holds a whole body. There, as in a run, a returned `nil, err` is the
+--- first failure, and stands whatever becomes of the tasks and the cleanup.
+---@param scope synapsys.Scope
+---@param ok boolean
+---@param ... any
+---@return boolean ok
+---@return any ...
+function nesting.leave_body(scope, ok, ...)
+  local first, second = ...
+  local returned = ok and is_returned_failure(first, second) and not scope:is_cancelled_by(second)
+  if scope.failure or not returned then
+    return nesting.leave(scope, ok, ...)
+  end
+  scope.on_failure = log_later_failure
+  close(scope, ok, first, second)
+  scope.cut_short = nil
+  return ok, ...
+end
+
 --- Returns or raises what `leave` gave.
 ---@param scope synapsys.Scope
 ---@param ok boolean
@@ -167,7 +205,7 @@ function nesting.deliver(scope, ok, ...)
   end
   local failure = scope.failure
   if failure then
-    failure.trace = failure.trace .. errors.callers()
+    failure.trace, failure.depth = failure.trace .. errors.callers(), scope.task.depth
     scope.task.raised = failure
   end
   error((...), 0)
@@ -193,6 +231,7 @@ local function conclude_task(task, ok, ...)
   close(root, ok, first, second)
   local failure = root.failure
   if failure then
+    log_displaced(root, ok, first, second)
     spawned._results = { n = 2, nil, failure.value }
     failure.trace = with_origin(spawned, failure.trace)
     fail(scope, failure)
@@ -212,7 +251,10 @@ local function conclude_task(task, ok, ...)
   local waiters = spawned._waiters or NOTHING
   spawned.over = true
   for index = 1, #waiters do
-    waiters[index]:wake()
+    local waiter = waiters[index]
+    if type(waiter) == "table" then
+      waiter:wake()
+    end
   end
   if not scope.first and scope.closing then
     scope.task:wake()

@@ -134,16 +134,25 @@ function Scope:timed_out()
   return own ~= nil and own.seen and own.reason == "timeout"
 end
 
+--- The sheltered children are the newest, so the search starts from the end and skips the rest.
+---@param scope synapsys.Scope
+---@return synapsys.Scope|false
+local function first_sheltered(scope)
+  local found, child = false, scope.first and scope.first.previous ---@type any, any
+  while child and child.sheltered do
+    found, child = child, child ~= scope.first and child.previous
+  end
+  return found
+end
+
 --- Lowers one shield. With the last, what was spawned under it becomes open to cancellation.
 function Scope:unshield()
   self.shields = self.shields - 1
-  local child = self.shields == 0 and self.shelters and self.first
+  local child = self.shields == 0 and self.shelters and first_sheltered(self)
   while child do
-    if child.sheltered then
-      child.sheltered = false
-      if self.cancellation then
-        spread(child, self.cancellation)
-      end
+    child.sheltered = false
+    if self.cancellation then
+      spread(child, self.cancellation)
     end
     child = child_after(self, child)
     self.shelters = false

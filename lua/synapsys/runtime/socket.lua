@@ -223,18 +223,21 @@ function Socket:connect(host, port)
   local addresses = is_unopened and library.dns.getaddrinfo(host) or { { addr = host } }
   local connected, problem
   for number, address in ipairs(addresses) do
-    if number > 1 then
-      self._real:close()
-      self._real = library.tcp()
-      self._real:settimeout(0)
-    end
     connected, problem = connect_once(self, task, deadline, address.addr, port)
     if connected then
       return connected
+    elseif self._real:getfd() < 0 and problem == "closed" then
+      break -- by another task
+    elseif is_unopened and (problem ~= "timeout" or addresses[number + 1]) then
+      self._real:close() -- one that has failed cannot try again
+      self._real = library.tcp()
+      self._real:settimeout(0)
     end
   end
   return nil, problem
 end
+
+Socket.setpeername = Socket.connect
 
 function Socket:settimeout(seconds, mode)
   local which = (mode or "b"):sub(1, 1) == "b" and "b" or "t"

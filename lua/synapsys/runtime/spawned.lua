@@ -4,13 +4,16 @@ local errors = require("synapsys.base.errors")
 
 local unpack = table.unpack or unpack ---@diagnostic disable-line: deprecated
 
+--- The tasks that wait. A place that one has left holds the next such place, or false.
+---@alias synapsys.Waiters { [integer]: synapsys.Task|integer|false, vacant: integer|false|nil }
+
 ---@class synapsys.Spawned
 ---@field _task synapsys.Task
 ---@field _origin string where it was spawned
 ---@field _generation integer how many spawns it is from the body
 ---@field _results synapsys.Call|false what `wait` gives, once it has ended
 ---@field _completed boolean those are its function's
----@field _waiters synapsys.Task[]|false
+---@field _waiters synapsys.Waiters|false
 ---@field over boolean
 ---@field _heard boolean it has been waited for
 local Spawned = {}
@@ -75,20 +78,16 @@ local function await_end(spawned, waiter)
   if not waiter:can_wait() then
     errors.cannot_wait("task:wait")
   end
-  local waiters = spawned._waiters or { waiter }
+  local waiters, place = spawned._waiters or { waiter }, 1
   if spawned._waiters then
-    waiters[#waiters + 1] = waiter
+    place = waiters.vacant or #waiters + 1
+    waiters.vacant, waiters[place] = waiters[place], waiter --[[@as any]]
   end
   spawned._waiters = waiters
   if waiter:pass(math.huge, spawned) then
     return
   end
-  for index = #waiters, 1, -1 do
-    if waiters[index] == waiter then
-      table.remove(waiters, index)
-      break
-    end
-  end
+  waiters[place], waiters.vacant = waiters.vacant or false, place
   waiter:raise_cancellation()
 end
 

@@ -5,6 +5,7 @@ local current = require("synapsys.runtime.current")
 local duration = require("synapsys.options.duration")
 local errors = require("synapsys.base.errors")
 local module = require("synapsys.child.module")
+local nesting = require("synapsys.runtime.nesting")
 local process = require("synapsys.child.process")
 
 ---@class synapsys.testing.Answer: synapsys.ExecResult
@@ -22,21 +23,36 @@ local function nothing() end
 ---@param run synapsys.Run
 ---@param plan synapsys.ChildPlan
 ---@param answer synapsys.testing.Answer
+---@param ending synapsys.Ending
 ---@param stream "stdout"|"stderr"
 ---@return string
-local function route(run, plan, answer, stream)
+local function route(run, plan, answer, ending, stream)
   local to, text = plan[stream], answer[stream] or ""
   if to == "log" then
     run.handle:log(stream == "stderr", text)
   elseif type(to) == "table" then
-    local is_shared = stream == "stderr"
-      and type(plan.stdout) == "table"
-      and plan.stdout.file == to.file
-    local file = assert(io.open(to.file, is_shared and "ab" or "wb"))
+    local file = assert(io.open(to.file, "ab"))
     assert(file:write(text))
     assert(file:close())
+  elseif to == "return" and #text > plan.max_bytes then
+    text, ending.overflowed = text:sub(1, plan.max_bytes), stream
   end
   return (to == "return" or to == "queue") and text or ""
+end
+
+--- A real program's files are emptied before it starts.
+---@param plan synapsys.ChildPlan
+---@return string? problem
+local function empty_files(plan)
+  for _, to in ipairs({ plan.stdout, plan.stderr }) do
+    if type(to) == "table" then
+      local file, problem = io.open(to.file, "wb")
+      if not file then
+        return "cannot write " .. problem
+      end
+      file:close()
+    end
+  end
 end
 
 --- A child that has already ended as the spec's function says.
@@ -46,7 +62,10 @@ end
 ---@return table? child
 ---@return string? cause
 local function pretend(run, plan, exec)
-  local is_shell = plan.spares_background
+  local is_shell, problem = plan.spares_background, empty_files(plan)
+  if problem then
+    return nil, problem
+  end
   local argv = is_shell and { "sh", "-c", plan.words[3] } or plan.words
   local answer, cause = exec(argv, { stdin = plan.input, env = plan.env, cwd = plan.cwd })
   if not answer and not is_shell then
@@ -59,7 +78,8 @@ local function pretend(run, plan, exec)
   if answer.takes and not task:pass(duration.check(answer.takes, "takes")) then
     ending, answer = { signal = SIGTERM, signalled = true }, {}
   end
-  local stdout, stderr = route(run, plan, answer, "stdout"), route(run, plan, answer, "stderr")
+  local stdout = route(run, plan, answer, ending, "stdout")
+  local stderr = route(run, plan, answer, ending, "stderr")
   return {
     close = nothing,
     take = function()
@@ -79,7 +99,13 @@ end
 ---@param name string
 ---@param call string
 local function call_module(ctx, name, call)
-  return copy_results(name, ctx:timeout(math.huge, module.load(name), ctx, codec.decode(call)))
+  local task, fn = current.find(), module.load(name)
+  ---@cast task synapsys.Task
+  local scope = task:open_scope()
+  return copy_results(
+    name,
+    nesting.deliver(scope, nesting.leave_body(scope, task:enter(fn, ctx, codec.decode(call))))
+  )
 end
 
 ---@param exec? synapsys.testing.Exec|"real"

@@ -148,6 +148,7 @@ local function pass_time(job, deadline, until_ended)
   capture.hold(supervisor, capture.standard_sites())
   capture.hold(supervisor, { shell.site })
   for turn = 1, until_ended and PATIENCE_TURNS or math.huge do
+    local began = native.now()
     while job._moments[1] and job._moments[1].at <= job.time do
       table.remove(job._moments, 1).act(job)
     end
@@ -170,6 +171,11 @@ local function pass_time(job, deadline, until_ended)
         local moment = math.min(due > job.time and due or job.time + TURN, deadline, next_moment)
         job.time = pending:pace(job.time, moment)
       end
+    elseif pending:has_child() then -- one that always has more to say must not stop the clock
+      if job.time >= deadline then
+        return
+      end
+      job.time = math.max(job.time, math.min(job.time + native.now() - began, due, deadline))
     end
   end
 end

@@ -76,6 +76,16 @@ function Pending:collect(patiently)
   end
 end
 
+---@return boolean
+function Pending:has_child()
+  for _, watch in ipairs(self.watches) do
+    if watch.is_child then
+      return true
+    end
+  end
+  return false
+end
+
 --- The fake time to go on to: `moment`, at once; but beside a real child it passes no faster than
 --- real time, and only until a watch ends.
 ---@param now number
