@@ -91,18 +91,22 @@ return function()
   package.path = folder .. "/?.lua;" .. package.path
   local empty = system.write(folder .. "/empty.lua", "")
   system.write(folder .. "/nothing.lua", "return function() end")
+  system.write(folder .. "/asks.lua", "return function(ctx) ctx:checkpoint() end")
   local bare, truth = path_of(system.lua) .. " " .. empty, synapsys.command({ "true" })
   local printer = ("io.stdout:setvbuf('line') for _ = 1, 3e5 do print('%s') end"):format(LINE)
 
   local isolated =
     starts("An empty `synapsys.isolated`" .. BARE, bare, synapsys.isolated("nothing"), 5)
   isolated.ratio, isolated.excess = nil, isolated.measured - isolated.floor
+  local asks = starts("The same once it uses its context", bare, synapsys.isolated("asks"))
+  asks.ratio, asks.excess = nil, asks.measured - asks.floor
   local rows = {
     side_by_side(folder),
     every_core(folder),
     starts("`ctx:exec` of `true`" .. SPAWN, path_of("true"), truth, 1.5),
     starts("An empty `synapsys.script`" .. BARE, bare, synapsys.script(empty), 2),
     isolated,
+    asks,
     lines(
       "CPU to capture a child's 80-byte line, written one by one",
       system.lua .. " " .. system.write(folder .. "/printer.lua", printer),

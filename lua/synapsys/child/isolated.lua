@@ -47,7 +47,7 @@ return function(module, ...)
     local task = interpreter.task_of(ctx, "synapsys.isolated")
     local call_here = process.spawner_of(task.run).call_module
     if call_here then
-      return call_here(task.run.context, module, call)
+      return call_here(task.run.context, module, call --[[@as string]])
     end
     local failure, outcome = interpreter.run(task, module, chunks(module), call)
     if outcome then
