@@ -5,7 +5,7 @@ local wait = require("spec.support.wait")
 
 local DEV = "synapsys dev "
 
--- A port, a run's id and a time differ on each occasion. The two streams keep no order between them.
+-- Ports, ids and times differ on each occasion, and the two streams keep no order between them.
 local function comparable(output)
   local lines = {}
   for line in output:gmatch("[^\n]+") do
