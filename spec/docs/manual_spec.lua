@@ -87,7 +87,7 @@ describe("the manual", function()
 
   it("describes each check that CI runs", function()
     local text, count = system.read("docs/reliability.md"):match("\n## The tests\n.*"), 0
-    for lane in system.read(".ci/run"):gmatch("\nlane ([^\n]+)") do
+    for lane in system.read(".ci/run"):gsub("\\\n", ""):gmatch("\nlane ([^\n]+)") do
       for target in lane:gmatch("%S+") do
         count = count + 1
         assert(text:find("`" .. target .. "`", 1, true), "docs/reliability.md lacks " .. target)
