@@ -217,6 +217,27 @@ describe("ctx:exec", function()
     end
     assert.same(before, census())
   end)
+
+  it("ends the program when a line's function is cancelled at a bare yield", function()
+    local job = support.run(function(ctx)
+      local pid
+      local task = ctx:spawn(ctx.exec, ctx, { "sh", "-c", "echo $$; exec sleep 60" }, {
+        stdout = function(line)
+          pid = line
+          while true do
+            coroutine.yield()
+          end
+        end,
+      })
+      repeat
+        ctx:sleep("10ms")
+      until pid
+      task:cancel()
+      task:wait()
+      return support.is_alive(pid)
+    end)
+    assert.is_false(job.result, job.error)
+  end)
 end)
 
 describe("os.execute in a run", function()

@@ -51,6 +51,30 @@ describe("synapsys.isolated", function()
     assert.equal("classy", support.run(module(object)).error)
   end)
 
+  for what, source in pairs({
+    ["a task is cancelled"] = "ctx:spawn(ctx.sleep, ctx, '1h') return nil, 'no milk'",
+    ["its cleanup raises"] = "ctx:defer(error) return nil, 'no milk'",
+    ["its cleanup dies"] = "ctx:defer(die) return nil, 'no milk'",
+    ["its cleanup dies, after a raise"] = "ctx:defer(die) error('no milk', 0)",
+    ["its cleanup dies, after a task's"] = "ctx:defer(die) ctx:spawn(error, 'no milk', 0):wait()",
+  }) do
+    it("keeps its error when " .. what, function()
+      local body = module("local function die() os.execute('kill -9 $PPID') end " .. source)
+      assert.equal("no milk", support.run(body).error)
+    end)
+  end
+
+  it("tells a task at once of a socket that the body closes", function()
+    local job = support.run(module([[
+      local server = ctx:socket(assert(require("socket").bind("127.0.0.1", 0)))
+      local task = ctx:spawn(server.accept, server)
+      ctx:sleep("100ms")
+      server:close()
+      return select(2, ctx:timeout("4s", task.wait, task))
+    ]]))
+    assert.equal("closed", job.result, job.error)
+  end)
+
   it("says what cannot cross, and where it is", function()
     assert.error_matches(function()
       module("", 1, { hooks = { print } })

@@ -95,6 +95,29 @@ describe("synapsys.script", function()
       end)
     end
 
+    it("shows where an error began, inside a scope", function()
+      local job = run(PRELUDE .. [[
+        local function charge() error("kaboom") end
+        ctx:retry({ attempts = 1 }, function() charge() end)
+      ]])
+      assert.matches("kaboom.*charge.*main chunk", table.concat(job.lines))
+    end)
+
+    it("succeeds and cleans up though it has used the name package for itself", function()
+      local job = run(PRELUDE .. "package = 'shop'")
+      assert.same({ "idle", { "cleaned up\tfile" } }, { job.state, job.lines })
+    end)
+
+    it("fails if its cleanup raises after a stop", function()
+      scratch.write("job.lua", PRELUDE .. "ctx:defer(error) print('ready') ctx:sleep('1h')")
+      local rig = scratch.worker('worker:progressive("job", synapsys.script("job.lua"))')
+      rig:till("its first line", function()
+        return rig:messages(1)[1]
+      end)
+      rig:answer({ "job", "stopping", 2 })
+      rig:reaches("job", "failed", 2)
+    end)
+
     it("is cancelled at a checkpoint", function()
       scratch.write("job.lua", PRELUDE .. [[
         ctx:progress({ done = 1 })

@@ -132,7 +132,11 @@ function interpreter.run(task, name, chunks, call)
   if ending.overflowed then
     return ("%s sent a value of more than %d bytes"):format(name, link.MOST_BYTES)
   end
-  return process.failure(name, ending), outcome
+  local failure = process.failure(name, ending)
+  if failure and not outcome and task:cancellation() then
+    error(failure, 0) -- returned, it would pass for an effect of the cancellation
+  end
+  return failure, outcome
 end
 
 return interpreter

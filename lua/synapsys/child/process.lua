@@ -1,5 +1,4 @@
 --- The one way in which a task starts a child, and waits until nothing of it is left.
-local coroutines = require("synapsys.runtime.coroutines")
 local native = require("synapsys.native")
 
 --- What csrc/binding/child_plan.c reads.
@@ -76,7 +75,8 @@ local function follow(task, spawner, child, receive)
     task.run.pending:cancel(wait)
     local ending, stdout, stderr, reports = child:take()
     if receive and ok and not objection then
-      ok, objection = xpcall(receive, coroutines.on_error, stdout, stderr, reports, ending ~= false)
+      -- In a coroutine of its own: a cancellation at a bare yield must not abandon this loop.
+      ok, objection = task:enter(receive, stdout, stderr, reports, ending ~= false)
     end
     if ending or wait.problem then
       ending = ending or { problem = wait.problem }

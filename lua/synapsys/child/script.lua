@@ -19,8 +19,8 @@ for at = 1, 16 do
 end
 if report then debug.setlocal(2, slot, function(err)
   local text = report(err)
-  if parent.finish then parent.finish(false, err) end
-  if type(text) ~= "string" then return text end
+  local whole = parent.finish and parent.finish(false, err)
+  if whole or type(text) ~= "string" then return whole or text end
   return text:gsub("^(.*\nstack traceback:)\n[^\n]*", "%1")
     :gsub("\n\t%(...tail calls...%)(\n[^\n]*)$", "%1") .. ""
 end) end
@@ -28,8 +28,9 @@ local main, problem = loadfile(arg[0])
 if not main then io.stderr:write(arg[-1], ": ", problem, "\n") os.exit(1) end
 return main((table.unpack or unpack)(arg))]]
 
-local FINISH = 'local parent = package.loaded["synapsys.child.parent"] '
-  .. "if parent and parent.finish then parent.finish(true) end"
+-- The script may have given the global `package` another value, as every rockspec does.
+local FINISH = 'local found, parent = pcall(require, "synapsys.child.parent") '
+  .. "if found and parent.finish then parent.finish(true) end"
 
 ---@param path string
 ---@param ... string|number

@@ -48,10 +48,25 @@ local function report(ok, ...)
   end
 end
 
+--- Reports a failure before the cleanup too, since a shutdown or a crash may end that.
+---@param ok boolean
+---@param trace? string
+local function report_early(ok, trace, ...)
+  local errors, failure = require("synapsys.base.errors"), package.loaded[RUN].failure()
+  if failure then
+    report(false, failure.value, failure.trace)
+  elseif not ok and not errors.is_cancellation((...)) then
+    report(false, ..., trace)
+  elseif ok and errors.is_returned_failure(...) then
+    report(true, ...)
+  end
+end
+
 ---@param ok boolean
 local function conclude(ok, ...)
   local trace = not ok and describe((...)) .. stack or nil
   if package.loaded[RUN] then
+    report_early(ok, trace, ...)
     report(package.loaded[RUN].close(ok, trace, ...))
   elseif ok then
     report(true, ...)

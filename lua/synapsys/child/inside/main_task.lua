@@ -23,6 +23,7 @@ function main_task.adopt(task)
   end
 
   local function give_way()
+    engine:leave() -- which looks for descriptors that it has closed under other tasks
     scheduler:step(supervisor, scheduler.slice)
     run.handle:enter(SLICE, math.huge)
   end
@@ -30,6 +31,7 @@ function main_task.adopt(task)
 
   function task.park(_, deadline)
     woken = false
+    engine:leave()
     repeat
       native.is_ready(engine:pollfd(), "r", math.min(deadline, scheduler.wake_at) - native.now())
       give_way()

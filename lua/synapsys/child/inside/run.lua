@@ -126,10 +126,16 @@ local function outcome(root, _, ...)
   run:finish()
   if root.failure then
     return false, root.failure.value, root.failure.trace
-  elseif root.cut_short or root:timed_out() then
+  elseif root.cut_short or (root:timed_out() and not root.on_failure) then
     return nil
   end
   return true, ...
+end
+
+--- The first error of a task, if one has raised.
+---@return synapsys.Failure?
+function inside.failure()
+  return run.body.root.failure
 end
 
 --- Waits for the tasks, or cancels them, and runs the cleanup. Gives `true` and the results; or
@@ -147,7 +153,7 @@ function inside.close(ok, trace, ...)
     body.raised = { value = ..., trace = trace }
   end
   closed = true
-  return outcome(body.root, nesting.leave(body.root, ok, ...))
+  return outcome(body.root, nesting.leave_body(body.root, ok, ...))
 end
 
 --- `os.exit` ends the tasks and runs the cleanup first, unless it is a task that calls it.

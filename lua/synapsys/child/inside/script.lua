@@ -8,6 +8,7 @@ local exit = os.exit
 --- Returns only if the script may end in its own way.
 ---@param ok boolean
 ---@param err any
+---@return string? trace of an error that began in a scope, whose stack the interpreter cannot see
 local function finish(ok, err)
   local outcome, value, trace = run.close(ok, nil, err)
   if outcome == nil then
@@ -17,6 +18,7 @@ local function finish(ok, err)
     io.stderr:write(trace, "\n")
     exit(1, true)
   end
+  return not outcome and trace:find("\nstack traceback:", 1, true) and trace or nil
 end
 
 local context = run.open({})
