@@ -79,23 +79,27 @@ describe("a worker", function()
   end)
 
   it("wakes sleeping bodies in the order of their deadlines, and never early", function()
-    local rig, names, woken, origin = Rig.new(), {}, {}, nil
+    local rig, names, woken, begun = Rig.new(), {}, {}, {}
     for index = 1, 50 do
       names[index] = "p" .. index
       rig.worker:endless(names[index], function(ctx)
-        origin = origin or native.now() + 0.5
-        local deadline = origin + (index * 37 % 50) * 0.004
-        ctx:sleep(math.max(deadline - native.now(), 0))
-        woken[#woken + 1] = { deadline = deadline, at = native.now() }
+        -- A sleep begins after this reading of the clock, and before the next body's.
+        local sleep = { began = native.now(), seconds = 0.3 + (index * 37 % 50) * 0.004 }
+        local previous = begun[#begun] or {}
+        previous.began_by, begun[#begun + 1] = sleep.began, sleep
+        ctx:sleep(sleep.seconds)
+        woken[#woken + 1], sleep.ended = sleep, native.now()
       end)
     end
     start_all(rig, names)
     rig.peer:till("every body to wake", function()
       return #woken == 50
     end)
-    for index, wake in ipairs(woken) do
-      assert.is_true(wake.at >= wake.deadline)
-      assert.is_true(index < 11 or wake.deadline > woken[index - 10].deadline)
+    local passed = 0
+    for _, sleep in ipairs(woken) do
+      passed = math.max(passed, sleep.began + sleep.seconds)
+      assert.is_true(sleep.ended >= passed)
+      assert.is_true((sleep.began_by or sleep.ended) + sleep.seconds >= passed)
     end
   end)
 

@@ -13,7 +13,7 @@ local resume, STATES = coroutine.resume, Task.STATES
 ---@field next_up synapsys.Task|false the ready tasks form a ring
 ---@field private resumed synapsys.Task|false the one that is executing
 ---@field private favours boolean whether a task that wakes now goes ahead of the ready ones
----@field private displaced synapsys.Task|false the first of those, until it has had its turn
+---@field private displaced synapsys.Task|false no more are woken by timers until it has run
 ---@field private deadlines synapsys.Deadlines
 ---@field private driven synapsys.Supervisor|false set while the host has nothing else to do
 local RoundRobin = {}
@@ -174,9 +174,10 @@ end
 function RoundRobin:run_rounds(supervisor, deadline)
   local deadlines, outer_task, now = self.deadlines, current.task, self.now()
   repeat
-    self.favours = not self.displaced
+    local may_wake, was_idle = not self.displaced, not self.next_up
+    self.favours = may_wake and not was_idle
     local busy = supervisor:dispatch()
-    for _ = 1, self.favours and WAKES_PER_ROUND or 0 do
+    for _ = 1, may_wake and WAKES_PER_ROUND or 0 do
       if deadlines:earliest() > now then
         break
       end
@@ -184,6 +185,7 @@ function RoundRobin:run_rounds(supervisor, deadline)
     end
     self.favours = false
     if self.next_up then
+      self.displaced = was_idle and self.next_up.previous or self.displaced -- so these keep order
       self:run_ready(math.min(deadline, deadlines:earliest()))
       self.resumed, current.task, busy = false, outer_task, true
       supervisor.engine:leave()
