@@ -130,6 +130,20 @@ describe("capture", function()
     assert.same({ { "before", "after" }, "before\nafter\n" }, { seen.lines, seen.stdout })
   end)
 
+  it("keeps copying through a print that a body has saved, and never twice", function()
+    local seen = observe([[
+      local saved
+      local job = testing.run(function(ctx)
+        saved = print
+        print("waited", ctx:wait(1))
+      end)
+      print = saved
+      job.lines[2] = table.concat(testing.run(function() print("once") end).lines)
+      return job
+    ]])
+    assert.same({ "waited\ttrue", "once" }, seen.lines)
+  end)
+
   it("starts no thread and changes no global when the module is loaded", function()
     local child = Child.lua([[
       local before = {}

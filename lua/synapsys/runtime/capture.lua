@@ -27,6 +27,10 @@ local is_native, may_be_in_task = native.is_c_function, current.may_be_in_task
 ---@type table<synapsys.Patch, true>
 local patches = {}
 
+--- What each replacement stands for, in case other code saves one and puts it back later.
+---@type table<function, function>
+local originals = setmetatable({}, { __mode = "k" })
+
 --- A replacement written in Lua may call another teed function, which would copy the text twice.
 ---@param original function
 ---@return function
@@ -146,15 +150,17 @@ local function patch_of(site)
   if type(original) ~= "function" then
     return nil
   end
+  original = originals[original] or original
   ---@type synapsys.Patch
   local patch = {
     site = site,
     original = original,
     replacement = original,
+    closed = false,
     holders = setmetatable({}, { __mode = "k" }),
   }
   patch.replacement = site[3](original, patch)
-  patches[patch] = true
+  patches[patch], originals[patch.replacement] = true, original
   rawset(owner, key, patch.replacement)
   return patch
 end
@@ -176,14 +182,14 @@ function capture.release(holder)
   for patch in pairs(patches) do
     patch.holders[holder] = nil
     if next(patch.holders) == nil then
-      -- If another library has wrapped ours since, ours stays in its chain and only passes on.
       local owner, key = patch.site[1], patch.site[2]
       if rawget(owner, key) == patch.replacement then
-        rawset(owner, key, patch.original)
-      end
-      patch.closed = true
-      if patch.native then
-        patch.native:close()
+        rawset(owner, key, patch.original) -- a body that has kept ours may yet be resumed
+      else -- another library has wrapped ours, which stays in its chain and only passes on
+        patch.closed = true
+        if patch.native then
+          patch.native:close()
+        end
       end
       patches[patch] = nil
     end
