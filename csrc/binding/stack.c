@@ -1,4 +1,4 @@
-// What the SDK needs to know of Lua's stacks, which a host without the debug library would hide.
+// What the SDK needs of Lua itself, and cannot rely on a host's library for.
 #include "binding/binding.h"
 
 #if LUA_VERSION_NUM == 501
@@ -59,6 +59,13 @@ static int stack_yieldable(lua_State *L) {
   return 1;
 }
 
+// Lua's `next`, as a function that LuaJIT will not compile.
+static int stack_next(lua_State *L) {
+  luaL_checktype(L, 1, LUA_TTABLE);
+  lua_settop(L, 2);
+  return lua_next(L, 1) ? 2 : 0;
+}
+
 static int stack_is_c_function(lua_State *L) {
   lua_pushboolean(L, lua_iscfunction(L, 1));
   return 1;
@@ -66,9 +73,13 @@ static int stack_is_c_function(lua_State *L) {
 
 void open_stack(lua_State *L) {
   static const luaL_Reg functions[] = {
-      {"traceback", stack_traceback},         {"caller", stack_caller},
-      {"is_within", stack_is_within},         {"yieldable", stack_yieldable},
-      {"is_c_function", stack_is_c_function}, {NULL, NULL},
+      {"traceback", stack_traceback},
+      {"caller", stack_caller},
+      {"is_within", stack_is_within},
+      {"yieldable", stack_yieldable},
+      {"next", stack_next},
+      {"is_c_function", stack_is_c_function},
+      {NULL, NULL},
   };
   luaL_setfuncs(L, functions, 0);
 }

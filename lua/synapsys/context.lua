@@ -241,7 +241,7 @@ end
 ---@param level synapsys.Level
 ---@param ... any joined with spaces
 function Context:log(level, ...)
-  local task, message = tasks[running()], ...
+  local task, message = tasks[running()], ... ---@type synapsys.Task?, any
   local run = task and task.run
   if not run or run.context ~= self then
     run = run_of(self, "log")

@@ -66,7 +66,7 @@ local MOST_FIELDS = 32
 ---@return string
 local function list_fields(value, left_out)
   local fields = {}
-  for key, field in next, value do
+  for key, field in native.next, value do
     if key ~= left_out then
       local text = json.encode(field, FOR_READING) or tostring(field):sub(1, FOR_READING.limit)
       fields[#fields + 1] = tostring(key) .. " = " .. text

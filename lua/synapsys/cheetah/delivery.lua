@@ -2,6 +2,7 @@
 local connection = require("synapsys.options.connection")
 local contract = require("synapsys.cheetah.contract")
 local current = require("synapsys.runtime.current")
+local entries = require("synapsys.base.entries")
 local errors = require("synapsys.base.errors")
 local json = require("synapsys.json")
 local native = require("synapsys.native")
@@ -112,7 +113,7 @@ function Delivery:move_outcome(sent)
     return false
   end
   local moved = { seq = math.max(native.wall_ms(), MOVED_POSITIONS) }
-  for name, value in pairs(sent) do
+  for name, value in entries(sent) do
     moved[name] = moved[name] or value
   end
   local queued = self:send(moved, sent.stream_key, "essential")
@@ -197,7 +198,7 @@ local function masked(value)
     return kind == "string" and secrets.conceal(value) or value
   end
   local copy = kind == "array" and json.array() or {}
-  for key, item in pairs(value) do
+  for key, item in entries(value) do
     copy[masked(key)] = masked(item)
   end
   return copy

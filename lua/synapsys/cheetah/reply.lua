@@ -1,6 +1,7 @@
 --- The replies to one command: any number of progress messages, then one result or error.
 local errors = require("synapsys.base.errors")
 local json = require("synapsys.json")
+local native = require("synapsys.native")
 local schema = require("synapsys.options.schema")
 local secrets = require("synapsys.base.secrets")
 local types = require("synapsys.options.types")
@@ -117,12 +118,12 @@ local function details_of(err, code)
   local has_own = json.type(own) == "object"
   local placed =
     { code = code, details = has_own, message = type(rawget(err, "message")) == "string" }
-  for name, value in next, err do
+  for name, value in native.next, err do
     if type(name) == "string" and not placed[name] and json.encode(value, OTHER_FIELD) then
       details[name] = value
     end
   end
-  for name, value in next, has_own and own or {} do
+  for name, value in native.next, has_own and own or {} do
     details[name] = value
   end
   return (has_own or next(details)) and details or nil

@@ -1,5 +1,6 @@
 --- Checks the arguments and options of a program, and turns them into a plan.
 local duration = require("synapsys.options.duration")
+local entries = require("synapsys.base.entries")
 local errors = require("synapsys.base.errors")
 local schema = require("synapsys.options.schema")
 local types = require("synapsys.options.types")
@@ -59,7 +60,7 @@ local function variables(given)
     return nil, "a table of variables"
   end
   local clean = {}
-  for name, value in pairs(given) do
+  for name, value in entries(given) do
     if not path(name) or find(name, "=", 1, true) then
       return nil, "a table whose keys are names, without = or a NUL byte"
     end
@@ -112,7 +113,7 @@ function options.read(argv, given, what)
     )
   end
   local count = 0
-  for key in pairs(argv) do
+  for key in entries(argv) do
     if type(key) ~= "number" then
       errors.misuse("%s: pass '%s' in the options, after the list of words", what, tostring(key))
     end

@@ -1,5 +1,6 @@
 --- `timeout`, `retry` and `map`, each made of scopes.
 local duration = require("synapsys.options.duration")
+local entries = require("synapsys.base.entries")
 local errors = require("synapsys.base.errors")
 local native = require("synapsys.native")
 local nesting = require("synapsys.runtime.nesting")
@@ -91,7 +92,7 @@ local function length_of_list(items)
     errors.misuse("ctx:map takes a list; got %s", items == nil and "nil" or "a " .. type(items))
   end
   local length, found = #items, 0
-  for key in pairs(items) do
+  for key in entries(items) do
     if type(key) ~= "number" or key < 1 or key % 1 ~= 0 then
       errors.misuse("ctx:map takes a list, and this table has the key '%s'", tostring(key))
     end

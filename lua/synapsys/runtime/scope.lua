@@ -109,7 +109,7 @@ function Scope:cancel(reason)
     self.task.handle:count_cancelled(1)
   end
   if self.unspread then
-    spread(self, self.cancellation or self.own)
+    spread(self, self.cancellation or self.own --[[@as synapsys.Cancellation]])
     self.unspread = false
   end
 end

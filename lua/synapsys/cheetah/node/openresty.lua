@@ -1,4 +1,5 @@
 --- Serves the node's HTTP mapping from `content_by_lua`.
+local entries = require("synapsys.base.entries")
 local http = require("synapsys.cheetah.node.http")
 
 local openresty = {}
@@ -38,7 +39,7 @@ function openresty.handler(node, given)
     local status, body, response_headers =
       handle({ method = ngx.req.get_method(), headers = ngx.req.get_headers(), body = read_body })
     ngx.status = status
-    for name, value in pairs(response_headers) do
+    for name, value in entries(response_headers) do
       ngx.header[name] = value
     end
     ngx.header["Content-Length"] = #body

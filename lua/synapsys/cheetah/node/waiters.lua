@@ -1,4 +1,5 @@
 --- The callers of `node:wait` in this process, by principal and command.
+local entries = require("synapsys.base.entries")
 local native = require("synapsys.native")
 
 ---@class synapsys.cheetah.Waiter
@@ -53,7 +54,7 @@ end
 function Waiters:wake(key, outcome)
   local peers, any = self.by_key[key], false
   if peers then
-    for waiter in pairs(peers) do
+    for waiter in entries(peers) do
       waiter.outcome = waiter.outcome or outcome
       any = true
       if waiter.wake then
@@ -65,7 +66,7 @@ function Waiters:wake(key, outcome)
 end
 
 function Waiters:wake_all()
-  for key in pairs(self.by_key) do
+  for key in entries(self.by_key) do
     self:wake(key)
   end
 end
@@ -73,8 +74,8 @@ end
 ---@return boolean
 function Waiters:any_in_time()
   local now = native.now()
-  for _, peers in pairs(self.by_key) do
-    for waiter in pairs(peers) do
+  for _, peers in entries(self.by_key) do
+    for waiter in entries(peers) do
       if waiter.deadline > now then
         return true
       end

@@ -16,8 +16,8 @@ local lower, sub = string.lower, string.sub
 -- A native function is absent in Luanti until it is listed here, so list only what any mod may do.
 local HARMLESS = [[
   caller can_yield conceal delay engine hide hostname is_c_function is_quiet is_ready is_utf8
-  is_within join_url json_decoder json_encode json_null now parse_url random_id run sleep
-  stderr_is_broken tee traceback wall_ms watch write_stderr yieldable
+  is_within join_url json_decoder json_encode json_null next now parse_url random_id run
+  sleep stderr_is_broken tee traceback wall_ms watch write_stderr yieldable
 ]]
 
 local REQUEST_FIELDS = {
