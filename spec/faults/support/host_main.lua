@@ -110,9 +110,9 @@ function orders.begin_request(options)
   end
 end
 
-function orders.keep_requesting(options, count)
+function orders.keep_requesting(options, tasks)
   errands[#errands + 1] = function(ctx)
-    for _ = 1, count do
+    for _ = 1, tasks do
       ctx:spawn(function()
         while true do
           ctx:request(options)
