@@ -3,8 +3,10 @@ local cheetah_node = require("synapsys.cheetah.node")
 local launcher = require("synapsys.server.cli.launcher")
 local local_core = require("synapsys.server.core")
 local native = require("synapsys.server.native")
+local now = require("synapsys.native").now
 
 local CHECK_EVERY = 0.05
+local LINGER = 1.5
 local SIGTERM = 15
 -- The ledger keeps what the console shows, so the node need only remember enough to spot a retry.
 local RETENTION = { max_messages = 1000, max_age = "30s", identities = "30s" }
@@ -46,6 +48,16 @@ local function verdict(core, script, ending)
   return 0
 end
 
+--- Gives a command that is following a run the time to read what the final heartbeat brought.
+---@param core synapsys.server.Core
+local function linger(core)
+  local read_at, deadline = core.ledger.logs_read_at, now() + LINGER
+  local is_followed = read_at and now() - read_at < LINGER
+  while is_followed and now() < deadline and native.interrupts() < 2 do
+    core:step(CHECK_EVERY)
+  end
+end
+
 --- Serves until the script ends. The first interrupt asks it to, and the second insists.
 ---@param core synapsys.server.Core
 ---@param script string
@@ -64,6 +76,7 @@ local function supervise(core, script, child)
     core:step(CHECK_EVERY)
     ending = child:take()
   end
+  linger(core)
   return verdict(core, script, ending)
 end
 

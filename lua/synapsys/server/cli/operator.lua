@@ -8,6 +8,7 @@ local POLL_SECONDS = 0.1
 -- A worker that has gone offline during a run may only be on a machine that has stalled.
 local COMEBACK_SECONDS = 5
 local LINES_AT_ONCE = 1000
+local ENDED = { finished = true, stopped = true, failed = true, interrupted = true }
 
 ---@class synapsys.server.OperatorArguments
 ---@field port integer
@@ -171,10 +172,18 @@ end
 ---@param on_interrupt? fun() takes the first Ctrl-C, so that only a second ends the command
 ---@return table run
 function Operator:follow(run_id, on_interrupt)
-  local after, handled, last_heard = 0, 0, native.now()
+  local after, handled, last_heard, run = 0, 0, native.now(), nil
+  local function catch_up()
+    local latest = self:request("GET", "/console/runs/" .. run_id)
+    after, run = self:print_lines(run_id, after), latest
+  end
   while true do
-    local run = self:request("GET", "/console/runs/" .. run_id)
-    after = self:print_lines(run_id, after)
+    local answered, refusal = pcall(catch_up)
+    if not answered then
+      -- `dev` exits with its script, before a run that ended in the final heartbeat has settled.
+      return run and ENDED[run.state] and run or error(refusal, 0)
+    end
+    ---@cast run table
     last_heard = run.settled and last_heard or native.now()
     local may_go_on = run.state == "unknown" or run.state == "starting"
     if run.settled and not (may_go_on and native.now() < last_heard + COMEBACK_SECONDS) then

@@ -98,6 +98,7 @@ function api.operator_routes(ledger)
     if not run then
       return router.text(404, "no such execution: its id is the runId")
     end
+    ledger.logs_read_at = native.now()
     local lines = json.array(run.log:read(run.log:position_after(after), limit))
     return router.json({ executionId = json.number(id), logs = lines })
   end

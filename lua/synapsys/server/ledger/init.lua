@@ -25,6 +25,7 @@ local MISSED_BEATS, GRACE_SECONDS = 2.0, 2
 ---@field workers synapsys.server.Worker[] by id
 ---@field processes synapsys.server.Process[] by id
 ---@field runs table<string, synapsys.server.Run> by id
+---@field logs_read_at? number when lines were last asked for, on the monotonic clock
 ---@field private named table<string, synapsys.server.Worker>
 ---@field private store synapsys.server.LogStore
 ---@field private runs_kept integer
