@@ -77,6 +77,7 @@ describe("a worker's child", function()
       rig.child:signal("INT")
       local status, beats = rig:till_exit()
       assert.same({ 0, "idle" }, { status, beats[#beats].of.job.state }, rig.child:stderr())
+      assert.matches("cut short by a shutdown", table.concat(rig:messages(1)))
       support.await_death(pid)
     end)
 

@@ -109,6 +109,8 @@ function process.run(task, plan, receive)
     error(ending, 0)
   elseif raised then
     error(err, 0)
+  elseif ending.signalled and run.handle:stop_reason() == "shutdown" then
+    run.lost_a_child = true
   end
   return ending
 end

@@ -28,6 +28,7 @@ local nesting = require("synapsys.runtime.nesting")
 ---@field finished boolean
 ---@field stop_reason synapsys.StopReason|false kept once the run has finished
 ---@field timed_out? boolean
+---@field lost_a_child? boolean a shutdown ended one, which it does even in a shield
 ---@field failure? synapsys.Failure the first
 ---@field result any
 ---@field reply? synapsys.cheetah.Reply
@@ -138,7 +139,8 @@ local function conclude(task, ...)
     run.progress_log:flush()
   end
   local own = root.own
-  if own and own.seen and own.reason == "shutdown" and run.process.type == "progressive" then
+  local is_cut_short = run.lost_a_child or own and own.seen and own.reason == "shutdown"
+  if is_cut_short and run.process.type == "progressive" then
     run.handle:flush()
     run.handle:log(true, "[Synapsys] the run was cut short by a shutdown")
   end
