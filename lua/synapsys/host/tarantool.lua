@@ -39,6 +39,9 @@ function adapter.attach(worker)
     end,
     signal = fiber.cond,
     wait = function(condition, seconds)
+      if seconds == 0 then
+        return fiber.sleep(0) -- turns the loop at once, where a condition would wait for 1 ms
+      end
       condition:wait(seconds)
     end,
     wake = function(condition)
