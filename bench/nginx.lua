@@ -6,6 +6,11 @@ local system = require("spec.support.system")
 
 local REQUESTS = 10000
 
+-- The work of malloc and free is left out: it varies by 3% with how the heap happens to lie.
+local CALLGRIND = "exec valgrind --tool=callgrind --trace-children=yes"
+  .. " --toggle-collect=malloc --toggle-collect=free --collect-atstart=yes"
+  .. ' "$@"'
+
 local ATTACH = [[
   init_worker_by_lua_block {
     local worker = require("synapsys").new():progressive("job", function() end)
@@ -55,7 +60,7 @@ end
 local function instructions_row(site)
   local bare, attached = start_pair(site, "counted", function(words)
     local counts = "--callgrind-out-file=" .. site.folder .. "/counts.%p"
-    return { "valgrind", "--tool=callgrind", "--trace-children=yes", counts, table.unpack(words) }
+    return { "sh", "-c", CALLGRIND, "sh", counts, table.unpack(words) }
   end)
   local body = system.write(site.folder .. "/body", "{}")
   local function instructions(nginx)
