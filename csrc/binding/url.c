@@ -14,7 +14,9 @@ enum { SCHEME_BYTES = 48, HOST_BYTES = 256, ORIGIN_BYTES = SCHEME_BYTES + HOST_B
 static bool read_part(CURLU *url, CURLUPart part, char *out, size_t size) {
   char *value = NULL;
   bool present = curl_url_get(url, part, &value, 0) == CURLUE_OK;
-  snprintf(out, size, "%s", present ? value : "");
+  size_t length = present ? strnlen(value, size - 1) : 0;
+  if (present) memcpy(out, value, length);
+  out[length] = '\0';
   curl_free(value);
   return present;
 }

@@ -5,7 +5,7 @@ local stdlib = require("synapsys.base.stdlib")
 
 -- Not called as methods: in a game's sandbox other scripts can replace the string metatable's
 -- functions, and some of these strings are secrets.
-local find, match = string.find, string.match
+local byte, find, match = string.byte, string.find, string.match
 
 --- Returns the clean value, or nil and what was expected.
 ---@alias synapsys.Type fun(value: any): any, string?
@@ -21,9 +21,14 @@ local find, match = string.find, string.match
 
 local schema = {}
 
+local SPACE = byte(" ")
+
 ---@param text string
 ---@return string
 function schema.trim(text)
+  if text == "" or (byte(text) > SPACE and byte(text, -1) > SPACE) then
+    return text
+  end
   local first = find(text, "[^ \t\r\n]")
   return first and match(text, "^.*[^ \t\r\n]", first) or ""
 end

@@ -26,7 +26,7 @@ end
 --- Text that the system can take as a path or an argument.
 ---@type synapsys.Type
 function types.path(value)
-  return types.text(value) and not find(value, "%z") and value or nil, "a path"
+  return types.text(value) and not find(value, "\0", 1, true) and value or nil, "a path"
 end
 
 ---@type synapsys.Type
@@ -156,11 +156,14 @@ end
 
 ---@type synapsys.Type
 function types.url(value)
-  if type(value) ~= "string" or not find(lower(value), "^https?://") then
+  if type(value) ~= "string" or not find(value, "^[Hh][Tt][Tt][Pp][Ss]?://") then
     return nil, "a URL that starts with http:// or https://"
   end
   local scheme, problem = native.parse_url(value)
-  return scheme and value, "a valid URL (" .. problem .. ")"
+  if not scheme then
+    return nil, "a valid URL (" .. problem .. ")"
+  end
+  return value
 end
 
 --- A URL that a bearer token will be sent to.

@@ -33,12 +33,18 @@ function Pending:add(submit, ...)
   if self.closed then
     return { over = true, problem = SHUT_DOWN }
   end
+  local id = self.last_id
   repeat
-    self.last_id = self.last_id % LARGEST_ID + 1
-  until not self.pending[self.last_id]
-  local handle, problem = submit(self.engine, self.last_id, ...)
-  local wait = { id = self.last_id, handle = handle, over = not handle, problem = problem }
-  self.pending[wait.id] = handle and wait
+    id = id % LARGEST_ID + 1
+  until not self.pending[id]
+  self.last_id = id
+  local handle, problem = submit(self.engine, id, ...)
+  if not handle then
+    return { over = true, problem = problem }
+  end
+  -- With room for `result` and `on_over`, since growing a table costs more than making it.
+  local wait = { id = id, handle = handle, over = false, result = nil, on_over = nil }
+  self.pending[id] = wait
   return wait
 end
 
