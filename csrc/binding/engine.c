@@ -109,7 +109,7 @@ static int engine_open_method(lua_State *L) {
 static int engine_is_quiet(lua_State *L) {
   const EngineRef *ref = check_tagged(L, ENGINE_TAG);
   lua_pushboolean(L, !ref->closed && is_usable(ref->engine) &&
-                         !atomic_load(&ref->engine->roster.has_events) &&
+                         !roster_needs_lua(&ref->engine->roster) &&
                          clock_is_before(lua_tonumber(L, 2)));
   return 1;
 }
@@ -140,7 +140,7 @@ static int engine_next_event(lua_State *L) {
       [EVENT_LAST_BEAT] = "last_beat",
   };
   Engine *engine = ((EngineRef *)check_self(L))->engine;
-  if (!is_usable(engine) || !atomic_load(&engine->roster.has_events)) return 0;
+  if (!is_usable(engine) || !roster_needs_lua(&engine->roster)) return 0;
   Event event = roster_next_event(&engine->roster);
   int details = 1;
   if (event.kind == EVENT_NONE) return 0;

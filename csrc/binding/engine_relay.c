@@ -20,6 +20,7 @@ static int listen_at(const struct sockaddr_un *address) {
 
 static void ring_through(Roster *roster, int connection) {
   roster_lock(roster);
+  roster_await_ring(roster);
   int replaced = roster->to_lua.ringer;
   roster->to_lua.ringer = connection;
   wakeup_ring(connection); // for whatever came before

@@ -3,6 +3,12 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "os/clock.h"
+
+void wait_retain(Wait *wait) {
+  atomic_fetch_add(&wait->references, 1);
+}
+
 void wait_release(Wait *wait) {
   if (atomic_fetch_sub(&wait->references, 1) > 1) return;
   if (wait->kind->destroy) wait->kind->destroy(wait);
@@ -16,9 +22,16 @@ static void stop(Wait *wait) {
   wait->kind->stop(wait);
 }
 
+static void report(Timer *timer) {
+  Waits *waits = OWNER_OF(timer, Waits, report);
+  if (!list_is_empty(&waits->finished)) waits->methods->report(waits->owner, &waits->finished);
+}
+
 void wait_finish(Wait *wait) {
+  Waits *waits = wait->waits;
   stop(wait);
-  wait->waits->methods->report(wait->waits->owner, wait);
+  list_append(&waits->finished, &wait->link);
+  if (!timer_is_set(&waits->report)) timers_set(&waits->reactor.timers, &waits->report, -NEVER);
 }
 
 // Each posting of the job holds a reference.
@@ -39,7 +52,7 @@ static void begin_or_cancel(Job *job) {
 }
 
 static void post(Wait *wait) {
-  atomic_fetch_add(&wait->references, 1);
+  wait_retain(wait);
   if (!reactor_post(&wait->waits->reactor, &wait->job)) atomic_fetch_sub(&wait->references, 1);
 }
 
@@ -57,9 +70,10 @@ void wait_cancel(Wait *wait) {
 }
 
 void waits_init(Waits *waits, const WaitsOwner *methods, void *owner) {
-  *waits = (Waits){.methods = methods, .owner = owner};
+  *waits = (Waits){.methods = methods, .owner = owner, .report.due = report};
   reactor_init(&waits->reactor);
   list_init(&waits->under_way);
+  list_init(&waits->finished);
   sender_init(&waits->requests.sender, &waits->reactor);
   list_init(&waits->requests.queue);
   list_init(&waits->polls.unchecked);
@@ -68,6 +82,7 @@ void waits_init(Waits *waits, const WaitsOwner *methods, void *owner) {
 
 static void wind_up(void *owner) {
   Waits *waits = owner;
+  report(&waits->report);
   for (Link *link; (link = list_shift(&waits->under_way));) {
     Wait *wait = LIST_ITEM(link, Wait, link);
     stop(wait);

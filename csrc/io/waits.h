@@ -25,12 +25,12 @@ struct Wait {
   atomic_bool cancelled;
   bool begun, under_way; // the I/O thread's
   Job job;
-  Link link; // among those under way, and then the owner's to use
+  Link link; // among those under way, then the finished, and then the owner's to use
 };
 
 typedef struct {
-  void (*report)(void *owner, Wait *wait); // a wait has finished; one reference comes with it
-  void (*retain)(void *owner);             // the thread holds a reference to the owner
+  void (*report)(void *owner, List *finished); // takes the waits, and a reference with each
+  void (*retain)(void *owner);                 // the thread holds a reference to the owner
   void (*release)(void *owner);
 } WaitsOwner;
 
@@ -54,13 +54,15 @@ struct Waits {
   const WaitsOwner *methods;
   void *owner;
   Reactor reactor;
-  List under_way;
+  List under_way, finished;
+  Timer report; // those that finish in one turn cost Lua one waking
   Requests requests;
   Polls polls;
 };
 
 // Zeroed, or NULL without memory. The caller holds the one reference.
 Wait *wait_new(const WaitKind *kind, int id);
+void wait_retain(Wait *wait);
 void wait_release(Wait *wait);
 
 // From the I/O thread. Stops the wait and reports it to Lua, after which it must not be touched.

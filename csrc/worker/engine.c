@@ -7,12 +7,8 @@
 #include "os/clock.h"
 #include "os/signals.h"
 
-static void report_wait(void *owner, Wait *wait) {
-  Roster *roster = &((Engine *)owner)->roster;
-  roster_lock(roster);
-  list_append(&roster->finished_waits, &wait->link);
-  roster_alert_lua(roster);
-  roster_unlock(roster);
+static void report_waits(void *owner, List *finished) {
+  roster_report_waits(&((Engine *)owner)->roster, finished);
 }
 
 static void retain(void *owner) {
@@ -24,7 +20,7 @@ static void release(void *owner) {
 }
 
 Engine *engine_new(size_t process_count, size_t max_log_bytes) {
-  static const WaitsOwner waits_methods = {report_wait, retain, release};
+  static const WaitsOwner waits_methods = {report_waits, retain, release};
   Engine *engine = calloc(1, sizeof *engine);
   if (!engine) return NULL;
   engine->references = 1;
@@ -101,6 +97,7 @@ void engine_close(Engine *engine) {
   engine->listens_for_signals = false;
   roster_lock(&engine->roster);
   engine->roster.to_thread = -1;
+  roster_await_ring(&engine->roster);
   wakeup_close(&engine->roster.to_lua);
   roster_unlock(&engine->roster);
   waits_close(&engine->waits);

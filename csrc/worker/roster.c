@@ -1,5 +1,6 @@
 #include "worker/roster.h"
 
+#include <sched.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -63,6 +64,21 @@ void roster_free(Roster *roster) {
 
 void roster_alert_lua(Roster *roster) {
   if (!atomic_exchange(&roster->has_events, true)) wakeup_ring(roster->to_lua.ringer);
+}
+
+// A ring often hands the processor to Lua, which would find the lock held and hand it back.
+void roster_report_waits(Roster *roster, List *finished) {
+  roster_lock(roster);
+  for (Link *link; (link = list_shift(finished));) list_append(&roster->finished_waits, link);
+  int ringer = atomic_exchange(&roster->has_events, true) ? -1 : roster->to_lua.ringer;
+  atomic_store(&roster->ringing, ringer >= 0);
+  roster_unlock(roster);
+  wakeup_ring(ringer);
+  atomic_store(&roster->ringing, false);
+}
+
+void roster_await_ring(const Roster *roster) {
+  while (atomic_load(&roster->ringing)) sched_yield();
 }
 
 static void announce_news(Roster *roster) {
@@ -168,8 +184,11 @@ Event roster_next_event(Roster *roster) {
   roster_lock(roster);
   roster->unheard_since = NEVER;
   Event event = next_event(roster);
-  if (event.kind == EVENT_NONE && atomic_exchange(&roster->has_events, false))
+  if (event.kind == EVENT_NONE && roster_needs_lua(roster)) {
+    atomic_store(&roster->has_events, false);
+    roster->ring_outran = atomic_load(&roster->ringing);
     wakeup_clear(&roster->to_lua);
+  }
   roster_unlock(roster);
   return event;
 }

@@ -53,7 +53,9 @@ typedef struct {
 
   // Read without the lock.
   atomic_bool has_events;
-  atomic_int holder; // the process whose body is executing, or NO_HOLDER
+  atomic_bool ringing; // the I/O thread has let go of the lock, and is ringing `to_lua`
+  bool ring_outran;    // Lua took the events meanwhile, so the ring may yet need clearing
+  atomic_int holder;   // the process whose body is executing, or NO_HOLDER
 
   Turnstile children; // so that only one of their threads is ever ahead of a beat, or of Lua
 
@@ -121,8 +123,14 @@ static inline void roster_unlock(Roster *roster) {
   pthread_mutex_unlock(&roster->lock);
 }
 
+// For the host's thread. While this is false, roster_next_event has nothing to do.
+static inline bool roster_needs_lua(const Roster *roster) {
+  return atomic_load(&roster->has_events) || roster->ring_outran;
+}
+
 // These take the lock.
 Event roster_next_event(Roster *roster);
+void roster_report_waits(Roster *roster, List *finished); // for the I/O thread alone; empties it
 void roster_accept(Roster *roster, Slot *slot);
 void roster_finish(Roster *roster, Slot *slot, bool failed);
 void roster_add_line(Roster *roster, Slot *slot, Stream stream, Text text, bool cut);
@@ -146,3 +154,4 @@ void roster_push_line(Roster *roster, Slot *slot, Stream stream, int64_t time_ms
                       bool cut);
 Handling roster_apply(Roster *roster, Slot *slot, Command command);
 void roster_alert_lua(Roster *roster);
+void roster_await_ring(const Roster *roster); // before the ringer of `to_lua` is closed
