@@ -1,4 +1,5 @@
 --- Checks a value against a type, or a table of options against a list of fields.
+local entries = require("synapsys.base.entries")
 local errors = require("synapsys.base.errors")
 local secrets = require("synapsys.base.secrets")
 local stdlib = require("synapsys.base.stdlib")
@@ -196,7 +197,7 @@ function schema.read(fields, options, what, prefix)
     errors.misuse("%s takes a table of options; got a %s", what, type(options))
   end
   local plan, values = plans[fields] or new_plan(fields), {}
-  for key, given in pairs(options or values) do
+  for key, given in entries(options or values) do
     local field = plan.by_name[key]
     if not field then
       local name = secrets.conceal(tostring(key)):sub(1, 40)
@@ -205,7 +206,7 @@ function schema.read(fields, options, what, prefix)
     values[key] = read_field(field, given, what)
   end
   if options and getmetatable(options) then -- it may inherit some
-    for name, field in pairs(plan.by_name) do
+    for name, field in entries(plan.by_name) do
       if values[name] == nil then
         values[name] = read_field(field, options[name], what)
       end

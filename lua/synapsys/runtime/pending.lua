@@ -1,4 +1,5 @@
 --- What the I/O thread is waiting for on Lua's behalf.
+local entries = require("synapsys.base.entries")
 local native = require("synapsys.native")
 
 ---@class synapsys.Wait
@@ -107,7 +108,7 @@ end
 --- Fails every wait, now and later, since the thread is about to end.
 function Pending:close()
   self.closed = true
-  for _, wait in pairs(self.pending) do
+  for _, wait in entries(self.pending) do
     wait.problem = SHUT_DOWN
     self:conclude(wait)
   end

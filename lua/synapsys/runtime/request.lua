@@ -1,4 +1,5 @@
 --- A body's HTTP request and its response, to and from what the native transport handles.
+local entries = require("synapsys.base.entries")
 local errors = require("synapsys.base.errors")
 local native = require("synapsys.native")
 local schema = require("synapsys.options.schema")
@@ -52,8 +53,7 @@ end
 
 ---@type synapsys.Type
 local function path(value)
-  local usable = type(value) == "string" and value ~= "" and not value:find("%z")
-  return usable and value or nil, "the path of a file"
+  return types.path(value), "the path of a file"
 end
 
 ---@type synapsys.Field[]
@@ -70,12 +70,19 @@ local FIELDS = {
   { "ca_file", types.file },
 }
 
+--- A pattern would take thirty times as long over a token.
+---@param text string
+---@return boolean
+local function is_one_line(text)
+  return not (text:find("\n", 1, true) or text:find("\r", 1, true) or text:find("\0", 1, true))
+end
+
 ---@param name string
 ---@param value any
 ---@return string
 local function header_line(name, value)
   local text = (type(value) == "string" or type(value) == "number") and types.trim(value .. "")
-  if not text or text:find("[%z\r\n]") then
+  if not text or not is_one_line(text) then
     errors.misuse("ctx:request's header %s must be text on one line", name)
   end
   return text == "" and name .. ";" or name .. ": " .. text -- libcurl's form for an empty value
@@ -85,7 +92,7 @@ end
 ---@param spec table
 local function aim(spec)
   local lines, has_type, unpacks = {}, false, spec.method ~= "HEAD"
-  for name, values in pairs(spec.headers) do
+  for name, values in entries(spec.headers) do
     if type(name) ~= "string" or not name:find(TOKEN) then
       errors.misuse("ctx:request's headers must map valid header names to values")
     end
@@ -93,8 +100,12 @@ local function aim(spec)
     has_type = has_type or known_as == "content-type"
     -- A range would be cut from the packed bytes, and could not be unpacked.
     unpacks = unpacks and known_as ~= "accept-encoding" and known_as ~= "range"
-    for _, value in ipairs(type(values) == "table" and values or { values }) do
-      lines[#lines + 1] = header_line(name, value)
+    if type(values) == "table" then
+      for _, value in ipairs(values) do
+        lines[#lines + 1] = header_line(name, value)
+      end
+    else
+      lines[#lines + 1] = header_line(name, values)
     end
   end
   -- Otherwise libcurl would call every body a form.
@@ -145,7 +156,7 @@ end
 ---@return table
 local function headers_to_carry(headers, same_origin, keeps_body)
   local carried = {}
-  for name, value in pairs(headers) do
+  for name, value in entries(headers) do
     local known_as = name:lower()
     local may_go = same_origin or HARMLESS_HEADERS[known_as]
     carried[name] = may_go and (keeps_body or not known_as:find("^content%-")) and value or nil
