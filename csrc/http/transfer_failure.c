@@ -77,7 +77,8 @@ static void name_broken_exchange(const Transfer *transfer, Failure *failure) {
   else if (transfer->reply.failed)
     name(failure, "reply", 0, "unreadable reply", "not enough memory");
   else if (code == CURLE_BAD_CONTENT_ENCODING)
-    name(failure, "reply", code, "the reply cannot be unpacked", reason);
+    name(failure, "reply", code,
+         "the reply cannot be unpacked (set Accept-Encoding to get it as it is)", reason);
   else if (code == CURLE_WRITE_ERROR)
     name(failure, "reply", code, "unreadable reply", "no room for its headers");
   else // one broken connection shows as any of several codes, which is no change of cause

@@ -174,7 +174,7 @@ describe("ctx:request", function()
       assert.is_true(outcome[1].body == ("\0"):rep(100000))
       assert.same({}, outcome[1].headers)
       assert.equal("the reply is larger than 99999 bytes", outcome[2])
-      assert.matches("^the reply cannot be unpacked", outcome[3])
+      assert.matches("^the reply cannot be unpacked %(set Accept%-Encoding", outcome[3])
     end)
 
     it("leaves it to a caller who sets Accept-Encoding or asks for a range", function()
