@@ -179,11 +179,11 @@ function Operator:follow(run_id, on_interrupt)
   end
   while true do
     local answered, refusal = pcall(catch_up)
+    ---@cast run table
     if not answered then
       -- `dev` exits with its script, before a run that ended in the final heartbeat has settled.
       return run and ENDED[run.state] and run or error(refusal, 0)
     end
-    ---@cast run table
     last_heard = run.settled and last_heard or native.now()
     local may_go_on = run.state == "unknown" or run.state == "starting"
     if run.settled and not (may_go_on and native.now() < last_heard + COMEBACK_SECONDS) then
