@@ -98,7 +98,8 @@ return function()
   local isolated =
     starts("An empty `synapsys.isolated`" .. BARE, bare, synapsys.isolated("nothing"), 5)
   isolated.ratio, isolated.excess = nil, isolated.measured - isolated.floor
-  local asks = starts("The same once it uses its context", bare, synapsys.isolated("asks"))
+  local asking = "An isolated body that uses its context" .. BARE
+  local asks = starts(asking, bare, synapsys.isolated("asks"))
   asks.ratio, asks.excess = nil, asks.measured - asks.floor
   local rows = {
     side_by_side(folder),

@@ -26,7 +26,7 @@ return {
   {
     name = "children",
     heading = "Child processes",
-    headlines = { "`ctx:exec` of `true`, against", "An empty `synapsys.isolated`" },
+    headlines = { "`ctx:exec` of `true`, against", "An isolated body that uses" },
   },
   {
     name = "requests",

@@ -44,6 +44,7 @@ end
 local function with_sleepers(fn)
   return function(count)
     local first, last
+    collectgarbage() -- or the heap of a large round would spare a small one its collections
     local rig = measure.running(count, function(ctx)
       last = native.now()
       first = first or last
