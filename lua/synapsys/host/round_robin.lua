@@ -204,7 +204,7 @@ function RoundRobin:step(supervisor, budget)
   self.running, self.favours, self.resumed, self.driven = false, false, false, false
   current.task, current.steps = outer_task, current.steps - 1
   local now = self.now()
-  self.wake_at = self.next_up and now or math.max(now, self.deadlines:earliest())
+  self.wake_at = (self.next_up or not ok) and now or math.max(now, self.deadlines:earliest())
   if not ok then
     supervisor.engine:leave()
     error(problem, 0)

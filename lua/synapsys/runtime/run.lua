@@ -75,10 +75,10 @@ function Run:progress(progress)
   end
 end
 
+--- `on_finished` sets `finished`, so that this is tried again if memory runs out part way.
 function Run:finish()
   if not self.finished then
-    self.finished, self.spare_threads = true, false
-    self.stop_reason = self.handle:stop_reason()
+    self.spare_threads, self.stop_reason = false, self.stop_reason or self.handle:stop_reason()
     self.handle:finish(self.failure ~= nil)
     self.on_finished(self)
   end

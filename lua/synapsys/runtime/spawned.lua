@@ -81,7 +81,7 @@ local function await_end(spawned, waiter)
   local waiters, place = spawned._waiters or { waiter }, 1
   if spawned._waiters then
     place = waiters.vacant or #waiters + 1
-    waiters.vacant = waiters[place] --[[@as integer|false|nil]]
+    waiters.vacant = waiters[place] --[[@as any]]
     waiters[place] = waiter
   end
   spawned._waiters = waiters

@@ -45,6 +45,8 @@ local native = require("synapsys.native")
 ---@field closed boolean
 ---@field stragglers? string[] the processes that outlasted the shutdown
 ---@field dispatching boolean
+---@field package unhandled string|false the kind of event whose handler raised
+---@field package subject any what that was about
 ---@field package new_run function
 ---@field package look_again fun()
 local Supervisor = {}
@@ -54,6 +56,7 @@ Supervisor.__index = Supervisor
 local THREAD_GRACE = 0.03
 
 local MOST_NAMES_SHOWN = 20
+local NO_MEMORY = "not enough memory"
 
 --- Closes the worker once the final beat, and the last reports to Cheetah, are over.
 ---@param self synapsys.Supervisor
@@ -95,7 +98,7 @@ end
 ---@param self synapsys.Supervisor
 ---@param run synapsys.Run
 local function on_finished(self, run)
-  self.runs[run.process.index], self.in_flight = nil, self.in_flight - 1
+  run.finished, self.runs[run.process.index], self.in_flight = true, nil, self.in_flight - 1
   if run.began then
     local time = errors.span(self.scheduler.now() - run.began)
     self.log:write("info", ("'%s' %s after %s"):format(run.process.name, ending_of(run), time))
@@ -114,6 +117,7 @@ function Supervisor.new(parts)
   local self = setmetatable(parts, Supervisor) --[[@as synapsys.Supervisor]]
   self.pending, self.runs, self.in_flight = self.pending or Pending.new(self.engine), {}, 0
   self.last_beat_over, self.beats_over, self.closed, self.dispatching = false, false, false, false
+  self.unhandled, self.subject = false, false
   function self.look_again()
     advance_shutdown(self)
   end
@@ -143,27 +147,26 @@ local handlers = {}
 
 ---@param self synapsys.Supervisor
 ---@param index integer
----@return synapsys.Run
-local function add_run(self, index)
-  local _, id = self.engine:state(index)
-  local run = self.new_run(self.processes[index], id, native.run(self.engine, index))
-  self.runs[index] = run
-  return run
+---@param problem any
+local function refuse_start(self, index, problem)
+  local run, name = self.runs[index], self.processes[index].name
+  if run then
+    return run:finish_at_once(errors.describe(problem))
+  end
+  self.engine:refuse(index)
+  self.unhandled = false
+  self.log:write("error", ("'%s' could not start: %s"):format(name, errors.describe(problem)))
 end
 
 ---@param self synapsys.Supervisor
 function handlers.start(self, index)
-  local made, run = pcall(add_run, self, index)
-  if not made then
-    self.engine:refuse(index)
-    local name = self.processes[index].name
-    self.log:write("error", ("'%s' could not start: %s"):format(name, errors.describe(run)))
-    return
-  end
+  local _, id = self.engine:state(index)
+  local run = self.new_run(self.processes[index], id, native.run(self.engine, index))
+  self.runs[index] = run
   self.in_flight = self.in_flight + 1
-  local called, spawned, problem = pcall(self.scheduler.spawn, self.scheduler, run.body)
-  if not (called and spawned) then
-    run:finish_at_once(errors.describe(called and problem or spawned))
+  local spawned, problem = self.scheduler:spawn(run.body)
+  if not spawned then
+    error(problem, 0)
   end
 end
 
@@ -210,19 +213,38 @@ function handlers.finished(self, deadline)
   advance_shutdown(self)
 end
 
+--- After a handler has raised. If memory runs out here too, the next dispatch tries again.
+---@param self synapsys.Supervisor
+---@param problem any
+local function recover(self, problem)
+  local kind, subject = self.unhandled, self.subject
+  if kind == "start" then
+    refuse_start(self, subject, problem)
+  elseif kind == "stop" and problem == NO_MEMORY then
+    handlers.stop(self, subject) -- or its body would sleep for ever
+  else
+    self.unhandled = false
+    self.log:write("error", "internal error: " .. errors.describe(problem))
+  end
+  self.unhandled = false
+end
+
 --- Handles one event. False if there was none.
 ---@return boolean
 function Supervisor:dispatch()
+  local nested = self.dispatching
+  if self.unhandled and not nested then
+    recover(self, NO_MEMORY)
+  end
   local kind, first, second = self.engine:next_event()
   if not kind then
     return false
   end
-  local nested = self.dispatching
   self.dispatching = true
   local ok, problem = pcall(handlers[kind], self, first, second)
-  self.dispatching = nested
+  self.dispatching, self.unhandled, self.subject = nested, not ok and kind, first or false
   if not ok then
-    self.log:write("error", "internal error: " .. errors.describe(problem))
+    recover(self, problem)
   end
   return true
 end

@@ -98,7 +98,9 @@ local services = {
   settings = SETTINGS,
   new_context = Context._new,
   on_accepted = function() end,
-  on_finished = function() end,
+  on_finished = function(run)
+    run.finished = true
+  end,
   log = {
     relay = function(_, level, _, message)
       log(level, message)
