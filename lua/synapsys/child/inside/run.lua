@@ -98,8 +98,8 @@ local services = {
   settings = SETTINGS,
   new_context = Context._new,
   on_accepted = function() end,
-  on_finished = function(run)
-    run.finished = true
+  on_finished = function(ended)
+    ended.finished = true
   end,
   log = {
     relay = function(_, level, _, message)
