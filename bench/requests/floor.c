@@ -12,6 +12,14 @@ static size_t discard(char *data, size_t size, size_t count, void *context) {
   return size * count;
 }
 
+static long connections;
+
+static int count_connection(void *context, curl_socket_t socket, curlsocktype purpose) {
+  (void)context, (void)socket, (void)purpose;
+  connections++;
+  return CURL_SOCKOPT_OK;
+}
+
 static CURL *new_request(char **argv) {
   CURL *easy = curl_easy_init();
   curl_easy_setopt(easy, CURLOPT_URL, argv[1]);
@@ -19,6 +27,7 @@ static CURL *new_request(char **argv) {
   curl_easy_setopt(easy, CURLOPT_PROXY, "");
   if (argv[5]) curl_easy_setopt(easy, CURLOPT_POSTFIELDS, argv[5]);
   curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, discard);
+  curl_easy_setopt(easy, CURLOPT_SOCKOPTFUNCTION, count_connection);
   curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
   curl_easy_setopt(easy, CURLOPT_FAILONERROR, 1L);
   return easy;
@@ -52,5 +61,6 @@ int main(int argc, char **argv) {
   double began = clock_now();
   at_once == 1 ? one_by_one(easy, count) : side_by_side(multi, count);
   printf("%.9f\n", (clock_now() - began) / (double)count);
-  return 0;
+  if (connections > at_once) fprintf(stderr, "the server did not keep its connections alive\n");
+  return connections > at_once;
 }

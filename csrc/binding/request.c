@@ -36,11 +36,12 @@ static void add_header(lua_State *L, Text name, Text value) {
 
 // A line that begins with a blank continues the one before it.
 static void unfold(Buffer *lines) {
-  for (size_t i = 2; i < lines->size; i++) {
-    char *byte = lines->data + i;
-    if (byte[-1] != '\n' || (*byte != ' ' && *byte != '\t')) continue;
-    byte[-1] = ' ';
-    if (byte[-2] == '\r') byte[-2] = ' ';
+  if (lines->size < 3) return;
+  char *last = lines->data + lines->size - 1;
+  for (char *end = lines->data + 1; (end = memchr(end, '\n', (size_t)(last - end))); end++) {
+    if (end[1] != ' ' && end[1] != '\t') continue;
+    *end = ' ';
+    if (end[-1] == '\r') end[-1] = ' ';
   }
 }
 
