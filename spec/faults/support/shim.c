@@ -72,6 +72,12 @@ int kill(pid_t pid, int number) {
   return outcome;
 }
 
+// As if a thread had lost the processor just before it woke another.
+ssize_t send(int socket, const void *bytes, size_t size, int flags) {
+  while (size == 1 && gettid() != getpid() && is_set("rings-are-held")) usleep(1000);
+  return REAL(send)(socket, bytes, size, flags);
+}
+
 // Runs after the exit handlers, and gives other threads time to trip over what those have freed.
 __attribute__((destructor)) static void linger(void) {
   if (is_set("slow-exit")) usleep(50000);
