@@ -10,14 +10,33 @@
 #include "http/url.h"
 #include "os/clock.h"
 #include "os/descriptor.h"
+#include "os/pages.h"
 
 // Servers close idle connections, many after five seconds. A request that crosses the close fails.
 #define LONGEST_IDLE_FOR_ONE_TRY 3L
 
+// malloc gives larger blocks pages of their own, which it moves without copying and does not keep.
+enum { LARGEST_KEPT_BLOCK = 32 << 20 };
+
+// realloc would leave each block that a large reply outgrows in memory.
+static void move_if_outgrown(Buffer *reply, size_t extra) {
+  bool fits = extra < reply->capacity - reply->size;
+  if (fits || reply->size <= LARGE_REPLY || reply->capacity > LARGEST_KEPT_BLOCK) return;
+  Buffer larger = {0};
+  reply->failed |= !buffer_grow(&larger, 2 * reply->capacity + extra);
+  if (!larger.data) return;
+  buffer_add(&larger, buffer_text(reply));
+  pages_free(reply->data, reply->size);
+  reply->data = larger.data;
+  reply->capacity = larger.capacity;
+}
+
 size_t transfer_receive(Transfer *transfer, Text bytes) {
   transfer->reply_too_large = bytes.size > transfer->reply_limit - transfer->reply.size;
-  if (!transfer->reply_too_large) buffer_add(&transfer->reply, bytes);
-  return transfer->reply_too_large || transfer->reply.failed ? 0 : bytes.size;
+  if (transfer->reply_too_large) return 0;
+  move_if_outgrown(&transfer->reply, bytes.size);
+  buffer_add(&transfer->reply, bytes);
+  return transfer->reply.failed ? 0 : bytes.size;
 }
 
 static size_t receive(char *data, size_t size, size_t count, void *context) {

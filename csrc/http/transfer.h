@@ -10,6 +10,9 @@
 #error "synapsys needs libcurl 7.80.0 or later, which can be kept from sending a request twice."
 #endif
 
+// From this size on, the memory that a reply leaves is given back to the system.
+enum { LARGE_REPLY = 256 << 10 };
+
 typedef struct {
   const char *token, *ca_file, *client_cert, *client_key, *proxy; // each may be NULL
   double connect_timeout, request_timeout;

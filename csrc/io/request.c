@@ -6,7 +6,7 @@
 #include "os/clock.h"
 #include "os/pages.h"
 
-enum { MAX_HEADER_BYTES = 256 << 10, LARGE_REPLY = 256 << 10, STARTS_PER_TURN = 16 };
+enum { MAX_HEADER_BYTES = 256 << 10, STARTS_PER_TURN = 16 };
 
 // A request holds one descriptor or two, and at worst four: two files, and a pair while it looks a
 // name up or tries two addresses.
