@@ -63,30 +63,6 @@ local function rate_row(what, unit, floor, measured)
   return row
 end
 
-local function at_once_row(ctx, site)
-  local urls = {}
-  for index = 1, 5 * REQUESTS do
-    urls[index] = site.http .. "/small"
-  end
-  local function get(url)
-    return assert(ctx:request(url)).status
-  end
-  return rate_row(
-    "100 requests at once through `ctx:map`, against a libcurl multi loop",
-    "a second",
-    function()
-      return 1e6 / bare_microseconds(site, urls[1], #urls, 100)
-    end,
-    function()
-      return #urls
-        * 1e6
-        / microseconds_each(1, function()
-          ctx:map(urls, get, { limit = 100 })
-        end)
-    end
-  )
-end
-
 local function memory_row(ctx, what, field, fn)
   local function mebibytes()
     ctx:sleep(0) -- until then LuaJIT may find the last response in a dead slot of a stack
@@ -105,6 +81,35 @@ local function memory_row(ctx, what, field, fn)
     excess = after - before,
     at_most = 1,
   }
+end
+
+local function at_once_rows(rows, ctx, site)
+  local urls = {}
+  for index = 1, 5 * REQUESTS do
+    urls[index] = site.http .. "/small"
+  end
+  local function get(url)
+    return assert(ctx:request(url)).status
+  end
+  local function get_all()
+    ctx:map(urls, get, { limit = 100 })
+  end
+  rows[#rows + 1] = rate_row(
+    "100 requests at once through `ctx:map`, against a libcurl multi loop",
+    "a second",
+    function()
+      return 1e6 / bare_microseconds(site, urls[1], #urls, 100)
+    end,
+    function()
+      return #urls * 1e6 / microseconds_each(1, get_all)
+    end
+  )
+  local what = "Memory after 30,000 more requests, 100 at once, against before them"
+  rows[#rows + 1] = memory_row(ctx, what, "RssAnon", function()
+    for _ = 1, 30000 / #urls do
+      get_all()
+    end
+  end)
 end
 
 local function download_rows(rows, ctx, site)
@@ -228,8 +233,8 @@ return function()
       rows[#rows + 1] = request_row(ctx, site, scheme, "id=17")
     end
     download_rows(rows, ctx, site)
+    at_once_rows(rows, ctx, site) -- first, as the collector stays lazy after large strings
     large_response_rows(rows, ctx, site)
-    rows[#rows + 1] = at_once_row(ctx, site)
     rows[#rows + 1] = round_trip_row(ctx)
     rows[#rows + 1] = wake_row(ctx)
   end)
