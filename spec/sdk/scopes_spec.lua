@@ -35,6 +35,26 @@ describe("scopes", function()
   end)
 
   describe("a task", function()
+    it("lets go of its coroutine when it ends, though it is still held", function()
+      local tasks, threads, left = {}, setmetatable({}, { __mode = "k" }), 0
+      testing.run(function(ctx)
+        for index = 1, 200 do
+          tasks[index] = ctx:spawn(function()
+            threads[coroutine.running()] = true
+            ctx:sleep(1)
+          end)
+        end
+        ctx:sleep(2)
+        collectgarbage()
+        collectgarbage()
+        for _ in pairs(threads) do
+          left = left + 1
+        end
+      end)
+      assert.equal(200, #tasks)
+      assert.is_true(left > 0 and left <= 32, left .. " are left, where only the spares should be")
+    end)
+
     it("runs beside its spawner, and gives all its results to each waiter", function()
       local job = testing.run(function(ctx)
         local task = ctx:spawn(function(...)
