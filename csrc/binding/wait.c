@@ -74,23 +74,21 @@ static int wait_delay(lua_State *L) {
   return submit_wait(L);
 }
 
-static int push_result(lua_State *L) {
-  const WaitRef *ref = lua_touserdata(L, 1);
-  return ref->wait ? ref->push_result(L, ref->wait) : push_failure(L, "the wait was closed");
+static void release_wait(void *wait) {
+  wait_release(wait);
 }
 
-// After the event. While Lua allocates it may raise, or run a finalizer that closes the wait.
+// Once, after the event.
 static int wait_result(lua_State *L) {
   WaitRef *ref = check_self(L);
   ref->pending = false;
   if (!ref->push_result) return 0;
-  lua_pushcfunction(L, push_result);
-  lua_pushvalue(L, 1);
-  Wait *wait = ref->wait;
-  if (wait) wait_retain(wait);
-  int raised = lua_pcall(L, 1, 2, 0);
-  if (wait) wait_release(wait);
-  return raised ? lua_error(L) : 2;
+  Guard *guard = new_guard(L, release_wait);
+  Wait *wait = guard->object = ref->wait; // NULL if a finalizer has just closed it
+  ref->wait = NULL;
+  int results = wait ? ref->push_result(L, wait) : push_failure(L, "the wait was closed");
+  guard_release(guard);
+  return results;
 }
 
 static int wait_close(lua_State *L) {

@@ -5,10 +5,6 @@
 
 #include "os/clock.h"
 
-void wait_retain(Wait *wait) {
-  atomic_fetch_add(&wait->references, 1);
-}
-
 void wait_release(Wait *wait) {
   if (atomic_fetch_sub(&wait->references, 1) > 1) return;
   if (wait->kind->destroy) wait->kind->destroy(wait);
@@ -52,7 +48,7 @@ static void begin_or_cancel(Job *job) {
 }
 
 static void post(Wait *wait) {
-  wait_retain(wait);
+  atomic_fetch_add(&wait->references, 1);
   if (!reactor_post(&wait->waits->reactor, &wait->job)) atomic_fetch_sub(&wait->references, 1);
 }
 

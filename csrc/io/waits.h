@@ -62,7 +62,6 @@ struct Waits {
 
 // Zeroed, or NULL without memory. The caller holds the one reference.
 Wait *wait_new(const WaitKind *kind, int id);
-void wait_retain(Wait *wait);
 void wait_release(Wait *wait);
 
 // From the I/O thread. Stops the wait and reports it to Lua, after which it must not be touched.
