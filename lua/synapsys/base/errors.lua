@@ -99,7 +99,10 @@ end
 ---@param value any
 ---@return string
 function errors.describe(value)
-  local described, text = pcall(describe, value)
+  local described, text = true, value
+  if type(value) ~= "string" then -- after a stack overflow there may be no room for the call
+    described, text = pcall(describe, value)
+  end
   if described and type(text) == "string" and value ~= nil and text:find("%S") then
     return text
   end
