@@ -24,7 +24,7 @@ static Run *find_run(lua_State *L, const Tee *tee) {
   }
   Run *run = lua_touserdata(L, -1);
   lua_settop(L, top);
-  return run;
+  return run && run->tag == RUN_TAG ? run : NULL;
 }
 
 static int teed_print(lua_State *L) {
