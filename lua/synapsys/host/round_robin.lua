@@ -128,6 +128,9 @@ function RoundRobin:file(task, state)
   end
   self:unlink(task)
   task.parked = state == "parked"
+  if state == "done" then
+    task.thread = false -- later tasks use it, and whatever holds this one would hold them all
+  end
   return deadline
 end
 

@@ -250,7 +250,6 @@ local function conclude_task(task, ok, ...)
   end
   local waiters = spawned._waiters or NOTHING
   spawned.over = true
-  task.thread = false -- later tasks use it, and whatever holds this one would hold them all
   for index = 1, #waiters do
     local waiter = waiters[index]
     if type(waiter) == "table" then
