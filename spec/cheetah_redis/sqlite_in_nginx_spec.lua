@@ -6,6 +6,7 @@ local system = require("spec.support.system")
 
 local HTTP = [[
   init_by_lua_block {
+    require("ngx.semaphore") -- now, since the workers may be unable to read the checkout
     local node = assert(require("synapsys.cheetah.node").new({ sqlite = os.getenv("RETURNS") }))
     package.loaded.serve = require("synapsys.cheetah.node.openresty").handler(node, {
       tokens = { ["alice-secret"] = "alice" },
