@@ -15,6 +15,12 @@ local CANCELLED = { n = 2, nil, "cancelled" }
 -- So that a scope that never ends neither hoards its tasks' errors nor keeps them quiet.
 local MOST_UNHEARD = 1000
 
+---@param run synapsys.Run
+---@param failure synapsys.Failure
+local function log_later_failure(run, failure)
+  run:report("error", "also failed", failure.trace)
+end
+
 ---@param scope synapsys.Scope
 ---@param failure synapsys.Failure
 local function fail(scope, failure)
@@ -22,7 +28,7 @@ local function fail(scope, failure)
   if scope.on_failure then
     scope.on_failure(run, failure)
   elseif scope.failure then
-    run:report("error", "also failed", failure.trace)
+    log_later_failure(run, failure)
   else
     scope.failure = failure
   end
@@ -167,12 +173,6 @@ function nesting.leave(scope, ok, ...)
     return true, ...
   end
   return true
-end
-
----@param run synapsys.Run
----@param failure synapsys.Failure
-local function log_later_failure(run, failure)
-  run:report("error", "also failed", failure.trace)
 end
 
 --- `leave`, for a scope that holds a whole body. There, as in a run, a returned `nil, err` is the

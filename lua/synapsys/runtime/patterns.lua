@@ -19,9 +19,11 @@ local deliver, leave = nesting.deliver, nesting.leave
 
 local patterns = {}
 
+local FINITE_COUNT = types.integer(1, 2147483647)
+
 ---@type synapsys.Type
 local function count(value)
-  return value == math.huge and value or types.integer(1, 2147483647)(value),
+  return value == math.huge and value or FINITE_COUNT(value),
     "a whole number from 1 up, or math.huge"
 end
 
