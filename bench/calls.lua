@@ -60,14 +60,7 @@ local function switch_row(what, sleeps, goal)
 end
 
 local function budget_row()
-  local rig = measure.running(100, function(ctx)
-    while true do
-      for i = 1, 100 do
-        math.sin(i)
-      end
-      ctx:checkpoint()
-    end
-  end)
+  local rig = measure.running(100, measure.keep_busy)
   local times = {}
   for index = 1, 1000 do
     local began = native.now()

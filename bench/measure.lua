@@ -89,4 +89,14 @@ function measure.in_body(fn, options)
   return result[1]
 end
 
+-- A body that computes for ever, with a checkpoint every few microseconds.
+function measure.keep_busy(ctx)
+  while true do
+    for i = 1, 100 do
+      math.sin(i)
+    end
+    ctx:checkpoint()
+  end
+end
+
 return measure

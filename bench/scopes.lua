@@ -119,12 +119,7 @@ local function lateness_row()
       ctx:sleep(0.01)
       lateness[#lateness + 1] = (native.now() - began - 0.01) * 1e3
     end
-    while true do
-      for i = 1, 100 do
-        math.sin(i)
-      end
-      ctx:checkpoint()
-    end
+    measure.keep_busy(ctx)
   end)
   lateness = {}
   while #lateness < 200 do

@@ -114,4 +114,16 @@ function Machine:close()
   system.remove(self.folder)
 end
 
+-- In a `describe`: gives `take` a new machine before each spec, and closes it afterwards.
+function Machine.for_each_spec(take)
+  local busted, machine = require("busted"), nil
+  busted.before_each(function()
+    machine = Machine.new()
+    take(machine)
+  end)
+  busted.after_each(function()
+    machine:close()
+  end)
+end
+
 return Machine

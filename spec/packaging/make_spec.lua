@@ -20,12 +20,8 @@ end
 describe("make, in a checkout with nothing built,", function()
   local machine
 
-  before_each(function()
-    machine = Machine.new()
-  end)
-
-  after_each(function()
-    machine:close()
+  Machine.for_each_spec(function(...)
+    machine = ...
   end)
 
   it("runs the demo", function()

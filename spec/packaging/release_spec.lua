@@ -8,12 +8,8 @@ describe("a release", function()
   local machine
   local luarocks = Machine.luarocks("5.4", "tree")
 
-  before_each(function()
-    machine = Machine.new()
-  end)
-
-  after_each(function()
-    machine:close()
+  Machine.for_each_spec(function(...)
+    machine = ...
   end)
 
   local function dist(arguments)

@@ -5,12 +5,8 @@ local SERVER_ROCKSPEC = "rockspec/server/synapsys-server-scm-1.rockspec"
 describe("the rocks of a checkout", function()
   local machine
 
-  before_each(function()
-    machine = Machine.new()
-  end)
-
-  after_each(function()
-    machine:close()
+  Machine.for_each_spec(function(...)
+    machine = ...
   end)
 
   for version in pairs(Machine.VMS) do
