@@ -11,7 +11,6 @@
 #elif LUA_VERSION_NUM == 501
 // LuaJIT has these, though the plain 5.1 headers that LuaRocks may pick do not declare them.
 void luaL_setfuncs(lua_State *L, const luaL_Reg *functions, int upvalues);
-void *luaL_testudata(lua_State *L, int index, const char *name);
 int lua_isyieldable(lua_State *L);
 #endif
 
